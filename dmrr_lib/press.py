@@ -1,0 +1,85 @@
+"""Choosing the bandwidth by penalised cross-validation (§5.1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dmrr_lib.model import Array, Response
+from dmrr_lib.parametric import ewls
+from dmrr_lib.smoother import Choice, Smooth, Smoother
+
+CHUNK = 100_000  # fitted values scored at a time: small enough to stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """PRESS and its penalised forms at each of a smoother's B bandwidths, (..., B)."""
+
+    press: Array
+    sse: Array
+    sse_max: Array  # of the least-squares line, which is the limit b → ∞
+    trace: Array
+    n: float
+    k: int
+
+    @property
+    def press_star(self) -> Array:
+        """Penalises small bandwidths, whose trace is large."""
+        return self._over(self.n - self.trace)
+
+    @property
+    def press_double_star(self) -> Array:
+        """Also penalises large bandwidths, which fit no better than a line."""
+        gain = 1 - self.sse / np.maximum(self.sse_max, np.finfo(float).tiny)
+        return self._over(self.n - self.trace + (self.n - self.k - 1) * gain)
+
+    def _over(self, denominator: Array) -> Array:
+        never = np.full_like(self.press, np.inf)
+        return np.divide(self.press, denominator, out=never, where=denominator > 0)
+
+
+def criteria(smoother: Smoother, y: Response | ArrayLike) -> Criteria:
+    """Score every candidate bandwidth, with no refitting: yᵢ − ŷᵢ,₋ᵢ = eᵢ / (1 − hᵢᵢ)."""
+    y = Response.of(y)
+    H, counts, isolated = smoother.every_bandwidth, smoother.counts, smoother.isolated
+    inflation = np.where(isolated, 0, 1 / np.maximum(1 - H.leverage, 1e-3) ** 2)
+    weights = counts * np.stack([inflation, np.ones_like(inflation)], axis=1)  # (B, 2, n)
+
+    def totals(values: Array) -> Array:
+        squares = H(values)
+        squares -= values[:, None]
+        squares *= squares
+        return (weights @ squares.transpose(1, 2, 0)).T  # (r, 2, B)
+
+    rows = y.value.reshape(-1, len(counts))
+    step = max(1, CHUNK // inflation.size)
+    sums = np.concatenate([totals(rows[i : i + step]) for i in range(0, len(rows), step)])
+    sums = sums.reshape(*y.value.shape[:-1], 2, -1)
+    if np.any(y.scatter):
+        sums += np.einsum("...n,bkn->...kb", y.scatter, weights)
+
+    line = ewls(np.column_stack([np.ones(len(counts)), smoother.points]), y.value, counts=counts)
+    line_squares = counts * ((y.value - line.fitted) ** 2 + y.scatter)
+    return Criteria(
+        # A point that its neighbours cannot predict is charged its residual from the line.
+        press=sums[..., 0, :] + line_squares @ isolated.T,
+        sse=sums[..., 1, :],
+        sse_max=line_squares.sum(axis=-1, keepdims=True),
+        trace=H.leverage @ counts,
+        n=counts.sum(),
+        k=smoother.points.shape[1],
+    )
+
+
+def local_fit(
+    smoother: Smoother,
+    y: Response | ArrayLike,
+    choice: Choice | None = None,
+    positive: bool = False,
+) -> Smooth:
+    """Smooth y at the bandwidth that minimises PRESS**, unless one has been chosen already."""
+    y = Response.of(y)
+    if choice is None:
+        choice = np.argmin(criteria(smoother, y).press_double_star, axis=-1)
+    return smoother.smooth(y.value, choice, positive)
