@@ -1,0 +1,3 @@
+from dmrr_lib.cli import main
+
+raise SystemExit(main())
