@@ -23,7 +23,7 @@ _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
-# How JupyterLab shows a cell with each tag. book/conf.py does the same for the book.
+# How JupyterLab shows a cell with each tag. book/build.py does the same for the book.
 _FOLDS = {
     "hide-input": ["source_hidden"],
     "prose": ["source_hidden"],

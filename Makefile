@@ -1,0 +1,62 @@
+# Every target installs what it needs into .venv, at the versions in constraints.txt.
+# An active conda environment made from environment.yml is used as it is, and so is any
+# environment named on the command line: make test DMRR_ENV=/path/to/it
+PYTHON ?= python3
+
+ifneq ($(and $(CONDA_PREFIX),$(wildcard $(CONDA_PREFIX)/bin/dmrr),$(wildcard $(CONDA_PREFIX)/conda-meta/nbval-*)),)
+DMRR_ENV ?= $(CONDA_PREFIX)
+endif
+needs = $(if $(DMRR_ENV),,.venv/has-$(1))
+PY = "$(or $(DMRR_ENV),.venv)/bin/python"
+DMRR = $(PY) -m dmrr_lib
+export PYTHONPATH := $(CURDIR)
+
+.PHONY: help reproduce test lint unit nbval book lab parameters run refresh \
+	assignments grade benchmark
+.NOTPARALLEL:
+
+help: ## this list
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+
+reproduce: $(call needs,base) ## run every chapter, write figures/ and print the verdict
+	@$(DMRR) reproduce --all --out figures --notebooks build/reproduce
+
+test: lint unit nbval ## all three checks below
+
+lint: $(call needs,dev) ## ruff and mypy
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+
+unit: $(call needs,dev) ## the tests in tests/
+	$(PY) -m pytest -q
+
+nbval: $(call needs,dev) ## rerun the chapters and compare with their stored outputs [CHAPTER=7]
+	$(PY) -m pytest -q --nbval $(if $(CHAPTER),notebooks/*$(CHAPTER)*.ipynb,notebooks/[0-9]*.ipynb)
+
+book: $(call needs,book) ## build the HTML book in build/book
+	$(PY) book/build.py build/book
+
+lab: $(call needs,base) ## open the chapters in JupyterLab
+	$(PY) -m jupyterlab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/notebooks
+
+parameters: $(call needs,base) ## list what a chapter lets you set: CHAPTER=7
+	@$(DMRR) run "$(CHAPTER)" --list
+
+run: $(call needs,base) ## run a chapter into build/runs: CHAPTER=7 [SET="seed=2"] [SWEEP=file.yaml]
+	@set -f; $(DMRR) run "$(CHAPTER)" $(SET) $(if $(SWEEP),--sweep "$(SWEEP)")
+
+refresh: $(call needs,base) ## store new outputs in notebooks/ after an edit [CHAPTER=7]
+	@$(DMRR) refresh $(CHAPTER)
+
+INSTALL = .venv/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.venv/ready: constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "This needs Python 3.11 or newer: name one, as in make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(INSTALL) hatchling editables
+	@touch $@
+
+.venv/has-%: .venv/ready pyproject.toml
+	$(INSTALL) --no-build-isolation --editable ".$(if $(filter-out base,$*),[$*])"
+	@touch $@

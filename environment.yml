@@ -1,0 +1,36 @@
+# The dependencies of pyproject.toml, from conda-forge. `make` uses this environment when it is active.
+name: dmrr
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - charset-normalizer
+  - formulaic>=1.1
+  - joblib>=1.4
+  - jupyter
+  - jupytext>=1.16
+  - matplotlib-base>=3.9
+  - nbval>=0.11
+  - numpy>=2
+  - openpyxl
+  - pandas>=2.2
+  - papermill>=2.6
+  - pyyaml
+  - scipy>=1.13
+  - tabulate
+  - tqdm>=4.66
+  # The book, the assignments and the tests
+  - distributed
+  - hypothesis
+  - mypy
+  - myst-nb
+  - nbgrader>=0.9
+  - pytest
+  - ruff
+  - sphinx-book-theme
+  - statsmodels
+  - pip
+  - pip:
+      - sphinx-mathjax-offline # not on conda-forge
+      - --editable .
