@@ -20,6 +20,7 @@ INSTALLED = (_PACKAGE / "notebooks").is_dir()  # a wheel carries the sources ins
 FOLDER = (_PACKAGE if INSTALLED else _PACKAGE.parent) / "notebooks"
 
 _METADATA = {
+    "jupytext": {"cell_metadata_filter": "-jupyter", "notebook_metadata_filter": "-all"},
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
@@ -104,7 +105,6 @@ def execute(
             stderr_file=sys.stderr if progress else None,
             kernel_manager_class=ThisPython,
             resources={"metadata": {"path": str(cwd or Path.cwd())}},
-            coalesce_streams=True,
         )
     except papermill.PapermillExecutionError as error:
         raise ChapterError(source, error) from None
@@ -127,4 +127,17 @@ def _tidy(notebook: NotebookNode) -> NotebookNode:
         cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
         if folds := {key: True for tag in tags for key in _FOLDS.get(tag, ())}:
             cell.metadata.jupyter = folds
+        if cell.cell_type == "code":
+            cell.outputs = _join_streams(cell.outputs)
     return notebook
+
+
+def _join_streams(outputs: list[NotebookNode]) -> list[NotebookNode]:
+    """Where the kernel cuts printed text into pieces depends on timing."""
+    joined: list[NotebookNode] = []
+    for output in outputs:
+        if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:
+            joined[-1].text += output.text
+        else:
+            joined.append(output)
+    return joined

@@ -21,7 +21,8 @@ def digest(figure: Figure) -> str:
     panels = figure.findobj(Axes)
     parts: list[Figure | Axes | Legend] = [figure, *panels, *figure.findobj(Legend)]
     texts = [text for part in parts for text in part.texts]
-    words = [text.get_text() for text in texts] + [axes.get_title("left") for axes in panels]
+    words = [text.get_text() for text in texts]
+    words += [axes.get_title("left") + axes.get_title() for axes in panels]
     heading = f"Figure digest: words {zlib.crc32(' '.join(words).encode()):08x}"
     return "\n".join([heading, *map(_panel, panels)])
 
