@@ -1,0 +1,25 @@
+"""Sphinx settings. The book shows stored outputs, and loads nothing from the network."""
+
+project = "Dual modeling, step by step"
+extensions = ["myst_nb", "sphinx-mathjax-offline"]
+
+nb_execution_mode = "off"
+nb_render_markdown_format = "myst"  # computed tables and maths
+nb_code_prompt_show = "Show the code"
+nb_code_prompt_hide = "Hide the code"
+myst_enable_extensions = ["dollarmath"]
+myst_dmath_double_inline = True
+myst_heading_anchors = 3
+
+html_theme = "sphinx_book_theme"
+html_title = project
+html_static_path = ["book.css"]
+html_css_files = ["book.css"]
+html_copy_source = False
+html_show_copyright = False
+html_context = {"default_mode": "light"}  # the figures are drawn on white
+html_theme_options = {
+    "use_download_button": False,
+    "use_fullscreen_button": False,
+    "footer_content_items": [],
+}
