@@ -107,6 +107,8 @@ def execute(
             resources={"metadata": {"path": str(cwd or Path.cwd())}},
         )
     except papermill.PapermillExecutionError as error:
+        if progress:
+            print(file=sys.stderr)  # the failure may have cut a bar short
         raise ChapterError(source, error) from None
     return _tidy(notebook)
 
