@@ -22,6 +22,7 @@ dependencies:
   - tqdm>=4.66
   # The book, the assignments and the tests
   - distributed
+  - hatchling
   - hypothesis
   - mypy
   - myst-nb

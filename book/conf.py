@@ -15,10 +15,12 @@ html_theme = "sphinx_book_theme"
 html_title = project
 html_static_path = ["book.css"]
 html_css_files = ["book.css"]
+html_show_search_summary = False  # a page opened from disk may not fetch the others
 html_copy_source = False
 html_show_copyright = False
 html_context = {"default_mode": "light"}  # the figures are drawn on white
 html_theme_options = {
+    "navbar_persistent": [],  # or the search box appears twice
     "use_download_button": False,
     "use_fullscreen_button": False,
     "footer_content_items": [],
