@@ -21,6 +21,9 @@ class Design:
     cell_width: float = 0.0  # how far apart pooled observations can lie
     bandwidth_mean: float | None = None  # None: chosen from the data
     bandwidth_variance: float | None = None
+    # The mean's bandwidth search starts at one design spacing and the variance's at this many:
+    # a kernel one spacing wide would estimate a variance from two or three squares.
+    variance_search_start: float = 2
 
     @classmethod
     def polynomial(cls, x: ArrayLike, mean: int = 2, variance: int = 1) -> "Design":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dmrr_lib.design import Design
 from dmrr_lib.model import Array, Response
 from dmrr_lib.parametric import ewls
 from dmrr_lib.smoother import Choice, Smooth, Smoother
@@ -72,14 +73,27 @@ def criteria(smoother: Smoother, y: Response | ArrayLike) -> Criteria:
     )
 
 
-def local_fit(
-    smoother: Smoother,
-    y: Response | ArrayLike,
-    choice: Choice | None = None,
-    positive: bool = False,
-) -> Smooth:
+def local_fit(smoother: Smoother, y: Response | ArrayLike, choice: Choice | None = None) -> Smooth:
     """Smooth y at the bandwidth that minimises PRESS**, unless one has been chosen already."""
     y = Response.of(y)
+    return smoother.smooth(y.value, _best(smoother, y) if choice is None else choice)
+
+
+def local_variance_fit(
+    design: Design, squares: Response | ArrayLike, choice: Choice | None = None
+) -> Smooth:
+    """The same for squared residuals. The result is positive, and the search starts wider."""
+    smoother, squares = design.variance_smoother, Response.of(squares)
     if choice is None:
-        choice = np.argmin(criteria(smoother, y).press_double_star, axis=-1)
-    return smoother.smooth(y.value, choice, positive)
+        choice = _best(smoother, squares, design.variance_search_start)
+    return smoother.smooth(squares.value, choice, positive=True)
+
+
+def _best(smoother: Smoother, y: Response, start: float = 1) -> Choice:
+    """The global minimum of PRESS**, among candidates at least `start` times the smallest."""
+    b = smoother.bandwidths
+    first = np.searchsorted(b[:-1], start * b[0])
+    if first == len(b) - 1:
+        return np.full(y.value.shape[:-1], first)
+    best: Choice = first + np.argmin(criteria(smoother, y).press_double_star[..., first:], axis=-1)
+    return best

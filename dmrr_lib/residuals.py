@@ -28,7 +28,7 @@ def squared_residuals(
         for replicate in np.ndindex(value.shape[:-1]):
             e2, far = value[replicate], alone[replicate]
             if far.any() and not far.all():
-                ranks = np.arange(min(NEIGHBOURS, np.sum(~far))) + 1
+                ranks = np.arange(min(NEIGHBOURS, int(np.sum(~far)))) + 1
                 nearest = KDTree(points[~far]).query(points[far], ranks)[1]
                 e2[far] = np.maximum(e2[far], e2[~far][nearest].mean(axis=1))
     return Response(value, squares.scatter)

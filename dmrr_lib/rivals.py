@@ -10,7 +10,7 @@ from dmrr_lib.algorithm import has_moved
 from dmrr_lib.design import Design
 from dmrr_lib.model import Array, Curve, Estimate, Regressors, Response
 from dmrr_lib.parametric import Linear, LogLinear, ewls, gamma_regression
-from dmrr_lib.press import local_fit
+from dmrr_lib.press import local_fit, local_variance_fit
 from dmrr_lib.residuals import keep_positive, squared_pseudo_residuals, squared_residuals
 from dmrr_lib.smoother import Smooth
 
@@ -62,7 +62,7 @@ def npar1(
     if differences is None:
         differences = Response(squared_pseudo_residuals(design.mean.points[:, 0], y.value))
     differences = Response(keep_positive(differences.value), differences.scatter)
-    variance = local_fit(design.variance_smoother, differences, positive=True)
+    variance = local_variance_fit(design, differences)
     return _in_one_pass(mean or local_fit(design.mean_smoother, y), variance)
 
 
@@ -71,7 +71,7 @@ def npar2(design: Design, y: Response | ArrayLike) -> Estimate[Smooth, Smooth]:
     y = Response.of(y)
     mean = local_fit(design.mean_smoother, y)
     squares = squared_residuals(design, y, mean.fitted, mean.isolated)
-    return _in_one_pass(mean, local_fit(design.variance_smoother, squares, positive=True))
+    return _in_one_pass(mean, local_variance_fit(design, squares))
 
 
 def npar3(

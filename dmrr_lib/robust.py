@@ -1,5 +1,6 @@
 """Model robust regression: MRR1 (3.1), MRR2 (3.2), MMRR (§3.2) and VMRR (3.5)."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,20 +10,20 @@ from dmrr_lib.design import Design
 from dmrr_lib.mixing import Oracle, Rule, leave_one_out_projection, odds, projection
 from dmrr_lib.model import Array, Regressors, Response
 from dmrr_lib.parametric import Linear, ewls, gamma_regression
-from dmrr_lib.press import local_fit
+from dmrr_lib.press import local_fit, local_variance_fit
 from dmrr_lib.smoother import Choice, Smooth
 
 
 @dataclass(frozen=True)
-class Mixture:
+class Mixture(ABC):
     """A parametric fit and a local one, joined by λ."""
 
     parametric: Linear
     local: Smooth
     unclipped_mixing: Array
 
-    def join(self, parametric: Array, local: Array) -> Array:
-        raise NotImplementedError
+    @abstractmethod
+    def join(self, parametric: Array, local: Array) -> Array: ...
 
     def __call__(self, at: Regressors) -> Array:
         return self.join(self.parametric(at), self.local(at))
@@ -121,7 +122,7 @@ def vmrr(
     squares = Response.of(squares)
     Z = design.variance.matrix
     parametric = gamma_regression(Z, squares.value, design.counts, start)  # step 6
-    local = local_fit(design.variance_smoother, squares, choice, positive=True)  # step 7
+    local = local_variance_fit(design, squares, choice)  # step 7
     share = _mixing(mixing, squares, parametric, local, replaces=True)
     return Blend(parametric, local, share)  # step 8
 

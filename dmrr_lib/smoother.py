@@ -33,7 +33,7 @@ def candidate_bandwidths(points: Array, counts: Array, cell_width: float = 0.0) 
     # Replicates can support a curve that passes through the average at each x.
     smallest = max(spacing * max(distinct / counts.sum(), 0.3), 1e-7)
     steps = np.ceil(np.log(smallest) / -np.log(LARGEST_STEP))
-    if steps < CANDIDATES:
+    if steps < CANDIDATES and points.shape[1] == 1:
         return np.geomspace(smallest, 1, CANDIDATES)
     return LARGEST_STEP ** np.arange(-steps, 1)
 

@@ -116,7 +116,7 @@ def run_study(
     errors = np.empty((len(index), len(columns)))
     with (
         _backend(workers, scheduler),
-        tqdm(total=len(index), unit=" data sets", disable=not progress) as bar,
+        tqdm(total=len(index), unit=" data sets", **({} if progress else {"disable": True})) as bar,
     ):
         done = 0
         for result in joblib.Parallel(return_as="generator")(jobs):
