@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from dmrr_lib.report import command as fit
+
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -21,6 +23,8 @@ def _positive(text: str) -> int:
 def _parser() -> ArgumentParser:
     parser = _Parser(prog="dmrr", description="Dual model robust regression: the paper, run.")
     commands = parser.add_subparsers(dest="command", required=True)
+
+    fit.add_arguments(commands.add_parser("fit", help="fit your own data and write a report"))
 
     reproduce = commands.add_parser("reproduce", help="rebuild the paper's figures and tables")
     reproduce.add_argument("--out", type=Path, required=True, metavar="DIR", help="where they go")
@@ -47,13 +51,21 @@ def _parser() -> ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    parser = _parser()
+    args, rest = parser.parse_known_args(argv)
+    if args.command == "run" and not any(word.startswith("-") for word in rest):
+        args.values = args.values + rest  # argparse drops those that follow an option
+    elif rest:
+        parser.error(f"unrecognised arguments: {' '.join(rest)}")
     try:
+        if args.command == "fit":
+            fit.run(args)
+            return 0
         from dmrr_lib import runs
 
         return getattr(runs, args.command)(args)
     except (ValueError, OSError, RuntimeError) as error:
-        print(f"dmrr {args.command}:", *str(error).split(), file=sys.stderr)
+        print(f"dmrr {args.command}:", *str(error).splitlines(), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
