@@ -1,0 +1,72 @@
+"""The two fitted curves, with one posterior for each replicate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dmrr_lib.model import Array, Regressors
+from dmrr_lib.parametric import ewls
+from dmrr_lib.plus.posterior import Posterior
+
+
+@dataclass(frozen=True)
+class Average:
+    """A curve averaged over models."""
+
+    posteriors: list[Posterior]
+    counts: Array
+    variances: Array  # (..., n): of one observation, on the scale of the posterior
+    degrees_of_freedom: Array
+    given_bandwidth: float | None
+
+    def __call__(self, at: Regressors) -> Array:
+        return self._stack([posterior(at) for posterior in self.posteriors])
+
+    def error_variance(self, at: Regressors) -> Array:
+        """The posterior variance, which includes doubt about the lack of fit."""
+        return self._stack([posterior(at, uncertainty=True) for posterior in self.posteriors])
+
+    @property
+    def fitted(self) -> Array:
+        return self._stack([posterior.fitted for posterior in self.posteriors])
+
+    @property
+    def coefficients(self) -> Array:
+        """Those of the parametric curve nearest to this one."""
+        curve = self._stack([posterior.fitted for posterior in self.posteriors])
+        return ewls(self.posteriors[0].rows.matrix, curve, self.variances, self.counts).coefficients
+
+    @property
+    def mixing(self) -> Array:
+        """The posterior probability that there is lack of fit."""
+        return np.clip(self._stack([posterior.mixing for posterior in self.posteriors]), 0, 1)
+
+    @property
+    def lack_of_fit_df(self) -> Array:
+        return np.maximum(self.degrees_of_freedom - self.posteriors[0].rows.matrix.shape[1], 0)
+
+    @property
+    def bandwidth(self) -> Array:
+        """Roughly the b at which the paper's smoother would have as many degrees of freedom."""
+        if self.given_bandwidth is not None:
+            return np.full_like(self.degrees_of_freedom, self.given_bandwidth)
+        per_axis = self.degrees_of_freedom ** (1 / len(self.posteriors[0].axes))
+        return 1 / np.maximum(np.sqrt(np.pi) * (per_axis - 1), 1)
+
+    def _stack(self, values: list[Array] | list[float]) -> Array:
+        return np.reshape(values, self.degrees_of_freedom.shape + np.shape(values[0]))
+
+
+class LogAverage(Average):
+    """A variance, averaged over models on the log scale."""
+
+    def __call__(self, at: Regressors) -> Array:
+        return np.exp(np.clip(super().__call__(at), -600, 600))
+
+    @property
+    def fitted(self) -> Array:
+        return np.exp(super().fitted)
+
+    def predictive(self, at: Regressors) -> tuple[Array, Array]:
+        """The variance, and the degrees of freedom of a χ² whose log is as uncertain."""
+        return self(at), np.maximum(2 / self.error_variance(at), 2)
