@@ -46,30 +46,35 @@ def criteria(smoother: Smoother, y: Response | ArrayLike) -> Criteria:
     H, counts, isolated = smoother.every_bandwidth, smoother.counts, smoother.isolated
     inflation = np.where(isolated, 0, 1 / np.maximum(1 - H.leverage, 1e-3) ** 2)
     weights = counts * np.stack([inflation, np.ones_like(inflation)], axis=1)  # (B, 2, n)
+    line = ewls(np.column_stack([np.ones(len(counts)), smoother.points]), y.value, counts=counts)
+    line_squares = (y - line.fitted).squared().value
 
-    def totals(values: Array) -> Array:
+    # In uneven designs a narrow kernel leaves some points without neighbours to predict them.
+    # Each is charged its error at the narrowest bandwidth that has some, but no more than three
+    # times the error of the straight line.
+    lonely = np.flatnonzero(isolated.any(axis=0))
+    narrowest = np.argmin(isolated[:, lonely], axis=0)
+
+    def totals(values: Array, ceiling: Array) -> Array:
         squares = H(values)
         squares -= values[:, None]
         squares *= squares
-        return (weights @ squares.transpose(1, 2, 0)).T  # (r, 2, B)
+        sums = (weights @ squares.transpose(1, 2, 0)).T  # (r, 2, B): PRESS and SSE
+        charge = np.minimum(squares[:, narrowest, lonely] * inflation[narrowest, lonely], ceiling)
+        sums[:, 0] += charge @ isolated[:, lonely].T
+        return sums
 
+    sse_max = (line_squares @ counts)[..., None]
     rows = y.value.reshape(-1, len(counts))
+    ceilings = 3**2 * (line_squares[..., lonely] + sse_max / counts.sum()).reshape(len(rows), -1)
     step = max(1, CHUNK // inflation.size)
-    sums = np.concatenate([totals(rows[i : i + step]) for i in range(0, len(rows), step)])
-    sums = sums.reshape(*y.value.shape[:-1], 2, -1)
+    chunks = [totals(rows[i : i + step], ceilings[i : i + step]) for i in range(0, len(rows), step)]
+    sums = np.concatenate(chunks).reshape(*y.value.shape[:-1], 2, -1)
     if np.any(y.scatter):
         sums += np.einsum("...n,bkn->...kb", y.scatter, weights)
-
-    line = ewls(np.column_stack([np.ones(len(counts)), smoother.points]), y.value, counts=counts)
-    line_squares = counts * ((y.value - line.fitted) ** 2 + y.scatter)
+    press, sse = np.moveaxis(sums, -2, 0)
     return Criteria(
-        # A point that its neighbours cannot predict is charged its residual from the line.
-        press=sums[..., 0, :] + line_squares @ isolated.T,
-        sse=sums[..., 1, :],
-        sse_max=line_squares.sum(axis=-1, keepdims=True),
-        trace=H.leverage @ counts,
-        n=counts.sum(),
-        k=smoother.points.shape[1],
+        press, sse, sse_max, H.leverage @ counts, counts.sum(), smoother.points.shape[1]
     )
 
 
@@ -80,19 +85,23 @@ def local_fit(smoother: Smoother, y: Response | ArrayLike, choice: Choice | None
 
 
 def local_variance_fit(
-    design: Design, squares: Response | ArrayLike, choice: Choice | None = None
+    design: Design,
+    squares: Response | ArrayLike,
+    choice: Choice | None = None,
+    narrowest: float = 0,
 ) -> Smooth:
     """The same for squared residuals. The result is positive, and the search starts wider."""
     smoother, squares = design.variance_smoother, Response.of(squares)
     if choice is None:
-        choice = _best(smoother, squares, design.variance_search_start)
+        start = design.variance_search_start * smoother.bandwidths[0]
+        choice = _best(smoother, squares, max(start, narrowest))
     return smoother.smooth(squares.value, choice, positive=True)
 
 
-def _best(smoother: Smoother, y: Response, start: float = 1) -> Choice:
-    """The global minimum of PRESS**, among candidates at least `start` times the smallest."""
+def _best(smoother: Smoother, y: Response, narrowest: float = 0) -> Choice:
+    """The global minimum of PRESS**, among candidates no narrower than `narrowest`."""
     b = smoother.bandwidths
-    first = np.searchsorted(b[:-1], start * b[0])
+    first = np.searchsorted(b[:-1], narrowest)
     if first == len(b) - 1:
         return np.full(y.value.shape[:-1], first)
     best: Choice = first + np.argmin(criteria(smoother, y).press_double_star[..., first:], axis=-1)

@@ -62,7 +62,12 @@ def npar1(
     if differences is None:
         differences = Response(squared_pseudo_residuals(design.mean.points[:, 0], y.value))
     differences = Response(keep_positive(differences.value), differences.scatter)
-    variance = local_variance_fit(design, differences)
+    # Neighbouring pseudo-residuals share observations, which lures cross-validation to the
+    # narrowest candidate. So beyond the paper's sizes that candidate shrinks only like n^(−1/5).
+    points, counts = design.variance.points, design.counts
+    low, high = np.quantile(points, [0.25, 0.75], axis=0, weights=counts, method="inverted_cdf")
+    narrowest = 0.15 * np.min(high - low) * counts.sum() ** -0.2
+    variance = local_variance_fit(design, differences, narrowest=narrowest)
     return _in_one_pass(mean or local_fit(design.mean_smoother, y), variance)
 
 

@@ -31,7 +31,7 @@ def candidate_bandwidths(points: Array, counts: Array, cell_width: float = 0.0) 
         distinct = len(np.unique(points, axis=0))
         spacing = distinct ** (-1 / points.shape[1])
     # Replicates can support a curve that passes through the average at each x.
-    smallest = max(spacing * max(distinct / counts.sum(), 0.3), 1e-7)
+    smallest = max(spacing * max(distinct / counts.sum(), 0.3), 1e-10)
     steps = np.ceil(np.log(smallest) / -np.log(LARGEST_STEP))
     if steps < CANDIDATES and points.shape[1] == 1:
         return np.geomspace(smallest, 1, CANDIDATES)
@@ -99,11 +99,10 @@ class Smoother:
             return build()
         # A study comes back to the same targets thousands of times.
         key = index, b"" if at is self.points else at.tobytes()
-        if key not in self._built:
-            if len(self._built) >= 2 * CANDIDATES:
-                self._built = {}
-            self._built[key] = build()
-        return self._built[key]
+        if len(self._built) > 2 * CANDIDATES:
+            self._built = {}
+        built = self._built  # another thread may replace it
+        return built.get(key) or built.setdefault(key, build())
 
 
 @dataclass(frozen=True)

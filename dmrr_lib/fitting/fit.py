@@ -11,12 +11,13 @@ import numpy as np
 from dmrr_lib.algorithm import dmrr
 from dmrr_lib.fitting.columns import Columns
 from dmrr_lib.fitting.pooling import Cells
-from dmrr_lib.fitting.problem import pose, smoothed_regressors
+from dmrr_lib.fitting.problem import Problem, pose, smoothed_regressors
 from dmrr_lib.fitting.result import Fit
 from dmrr_lib.fitting.sample import Sample, gather
 from dmrr_lib.fitting.support import Support
 from dmrr_lib.fitting.terms import Polynomial
 from dmrr_lib.model import Curve, Estimate, Response
+from dmrr_lib.plus import dmrr_plus
 from dmrr_lib.residuals import squared_pseudo_residuals
 from dmrr_lib.rivals import npar1, npar2, npar3, par
 
@@ -26,6 +27,7 @@ METHODS: dict[str, Callable[..., Estimate[Curve, Curve]]] = {
     "npar1": npar1,
     "npar2": npar2,
     "npar3": npar3,
+    "dmrr+": dmrr_plus,
 }
 
 POOL_ABOVE = 4096  # rows
@@ -98,10 +100,7 @@ def fit_sample(
         problem = replace(problem, design=replace(problem.design, **bandwidths))
         options = dict(lambdas)
         if method == "npar1" and cells:
-            [x] = sample.columns.values()
-            squares = squared_pseudo_residuals(x, (sample.y - problem.centre) / problem.scale)
-            value = cells.average(squares)
-            options["differences"] = Response(value, cells.average(squares**2) - value**2)
+            options["differences"] = _pooled_differences(sample, problem, cells)
         estimate = METHODS[method](problem.design, problem.y, **options)
         curves = estimate.mean, estimate.variance
         narrowest = min((float(c.bandwidth) for c in curves if c.bandwidth is not None), default=1)
@@ -123,11 +122,18 @@ def _poolings(sample: Sample, ordered: Columns) -> Iterator[tuple[Cells | None, 
         wanted = int(160 * rows**0.2)  # the best bandwidth shrinks like n^(−1/5)
         while wanted < rows / 2:
             finest = rows > MAX_ROWS_UNPOOLED and 4 * wanted > min(rows / 2, MAX_ROWS_UNPOOLED)
-            yield Cells.of(sample.columns[name], values, wanted), finest
+            yield Cells(sample.columns[name], values, wanted), finest
             if finest:
                 return
             wanted *= 4
     yield None, True
+
+
+def _pooled_differences(sample: Sample, problem: Problem, cells: Cells) -> Response:
+    [x] = sample.columns.values()
+    squares = squared_pseudo_residuals(x, (sample.y - problem.centre) / problem.scale)
+    first, second = cells.averages(lambda rows, _: [squares[rows], squares[rows] ** 2])
+    return Response(first, second - first**2)
 
 
 def _can_pool(sample: Sample) -> bool:

@@ -35,7 +35,7 @@ class Uncertainty:
         isolated = local_mean.isolated if local_mean else False
         kept = np.where(design.remote | isolated, 1, kept)
         squares = squared_residuals(design, y, mean.fitted, isolated).value / kept
-        self.kept = 1 - float(mean.degrees_of_freedom) / counts.sum()
+        self.kept = 1 - design.mean.matrix.shape[1] / counts.sum()
 
         self.parametric = gamma_regression(design.variance.matrix, squares, counts)
         local = _local_part(estimate.variance) if self.share else None
@@ -43,12 +43,12 @@ class Uncertainty:
         self.variances = self._noise(design.variance)
         self.covariance = ewls(design.mean.matrix, y.value, self.variances, counts).covariance
 
-    def error_variance(self, at: Regressors) -> Array:
-        """The variance of the estimated mean."""
+    def error_variance(self, at: Regressors, allowance: float = BIAS_ALLOWANCE) -> Array:
+        """The variance of the estimated mean, with room for its bias."""
         mean, local = self.mean, _local_part(self.mean)
         if local is None:
             return _quadratic(at.matrix, self.covariance)
-        smoothing = BIAS_ALLOWANCE * local.variance(at, self.variances)
+        smoothing = allowance * local.variance(at, self.variances)
         if not isinstance(mean, Repair):
             return smoothing
         repeated = _quadratic(mean.smoothed_columns(at), self.covariance)

@@ -3,94 +3,103 @@
 The estimators then run on the cells, and their cost no longer depends on the number of rows.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmrr_lib.model import Array, Response
 
+BLOCK = 32_768  # rows handled at a time, so that nothing as long as the data is created
 WINDOW = 2  # cells on each side that set a cell's slope
 BEND = 0.02  # the curvature that a cell may hide, as a share of the noise's standard deviation
 
 
-@dataclass(frozen=True)
+def blocks(rows: int) -> list[slice]:
+    return [slice(start, start + BLOCK) for start in range(0, rows, BLOCK)]
+
+
 class Cells:
-    """Equal-width cells on x's range. Only those that hold data are kept."""
+    """Equal-width slots on x's range, of which about `wanted` hold data and become cells.
 
-    index: NDArray[np.intp]  # (rows,): the cell of each observation
-    counts: Array
-    x: Array  # each cell's average
-    offsets: Array  # (rows,): x minus its cell's average, in cell widths
-    places: Array  # each cell's average, in cell widths
-    width: float  # as a share of the range; 0 if each cell holds a single value of x
+    Skewed or clustered x gets narrower slots, since fewer of them fill up.
+    """
 
-    @classmethod
-    def of(cls, x: Array, ordered: Array, wanted: int) -> "Cells":
-        """About `wanted` cells. Skewed or clustered x gets narrower ones, as fewer fill up."""
-        low, span = ordered[0], ordered[-1] - ordered[0]
-        sparse = (ordered[:: max(1, len(x) // (16 * wanted))] - low) / span
-        enough, slots = min(0.8 * wanted, _distinct(sparse)), wanted
-        while _distinct(np.floor(sparse * slots)) < enough and slots < 1e8:
-            slots = slots * 3 // 2
+    def __init__(self, x: Array, ordered: Array, wanted: int) -> None:
+        self._x, self._low, self._span = x, ordered[0], ordered[-1] - ordered[0]
+        sparse = ordered[:: max(1, len(x) // (16 * wanted))]
+        enough, self._slots = min(0.8 * wanted, len(np.unique(sparse))), wanted
+        while len(np.unique(np.floor(self._place(sparse)))) < enough and self._slots < 1e11:
+            self._slots = self._slots * 3 // 2
 
-        places = x - low
-        places *= slots * (1 - 1e-9) / span
-        index = places.astype(np.intp)
-        if slots > max(len(x), 1e6):  # too many empty cells to count them all
-            filled = np.unique(index)
-            index = np.searchsorted(filled, index)
-        counts = np.bincount(index)
-        if not counts.all():
-            index, counts = (np.cumsum(counts > 0) - 1)[index], counts[counts > 0]
+        ends = []  # where each cell's run of sorted values stops
+        for rows in blocks(len(x)):
+            slot = np.floor(self._place(ordered[rows.start : rows.stop + 1]))
+            ends.append(rows.start + np.flatnonzero(slot[1:] != slot[:-1]))
+        last = np.concatenate([*ends, [len(x) - 1]])
+        first = np.concatenate([[0], last[:-1] + 1])
+        self.counts = last - first + 1.0
+        self._filled = self._place(ordered[first]).astype(np.intp)
+        self._lookup = None
+        if self._slots < 5e6:  # a table is quicker than a search, if it is not too long
+            self._lookup = np.zeros(self._slots, dtype=np.intp)
+            self._lookup[self._filled] = np.arange(len(first))
 
-        centres = np.bincount(index, places) / counts
-        places -= centres[index]
-        last = np.cumsum(counts) - 1
-        lowest, highest = ordered[last - counts + 1], ordered[last]
-        averages = np.clip(low + centres * span / (slots * (1 - 1e-9)), lowest, highest)
-        width = 0.0 if np.array_equal(lowest, highest) else 1 / slots
-        return cls(index, counts.astype(float), averages, places, centres, width)
+        lowest, highest = ordered[first], ordered[last]
+        self.x = np.clip(np.add.reduceat(ordered, first) / self.counts, lowest, highest)
+        ties_only = np.array_equal(lowest, highest)
+        self.width = 0.0 if ties_only else 1 / self._slots  # as a share of the range
 
-    def average(self, values: Array) -> Array:
-        return np.bincount(self.index, values) / self.counts
+    def averages(self, values: Callable[[slice, NDArray[np.intp]], Iterable[Array]]) -> Array:
+        """(k, cells) averages of k quantities, which `values(rows, their cells)` supplies."""
+        totals = np.zeros(1)
+        for rows in blocks(len(self._x)):
+            slot = self._place(self._x[rows]).astype(np.intp)
+            cell = (
+                np.searchsorted(self._filled, slot) if self._lookup is None else self._lookup[slot]
+            )
+            totals = totals + [np.bincount(cell, v, len(self.counts)) for v in values(rows, cell)]
+        return totals / self.counts
 
-    def pool(self, y: Array) -> tuple[Response, bool]:
+    def pool(self, y: Callable[[slice], Array]) -> tuple[Response, bool]:
         """y's moments in each cell, and whether the cells are narrow enough for its curvature.
 
         Deviations are taken from a local line, or a steep mean would pass for noise.
         """
-        value = self.average(y)
-        deviation = y - value[self.index]
-        spread = self.average(self.offsets**2)
-        slope = self._slopes(value, spread, self.average(self.offsets * deviation))
-        deviation -= slope[self.index] * self.offsets
-        square = deviation**2
-        pooled = Response(value, *map(self.average, (square, square * deviation, square**2)))
+        places = self._place(self.x)
 
-        bend = np.gradient(slope, self.places) * spread / 2
-        noise = np.sum(
-            self._around(pooled.scatter) * self._weights(), axis=0
-        ) / self._weights().sum(axis=0)
-        return pooled, bool(np.average(bend**2 / (noise + 1e-100), weights=self.counts) < BEND**2)
+        def offset(rows: slice, cell: NDArray[np.intp]) -> Array:
+            return (self._x[rows] - self.x[cell]) * (self._slots / self._span)
 
-    def _slopes(self, value: Array, spread: Array, covariance: Array) -> Array:
-        """The least-squares slope through all observations within `WINDOW` cells."""
-        weights = self._weights()
-        dx, dy = (v - np.average(v, 0, weights) for v in map(self._around, (self.places, value)))
-        sxy = np.sum(weights * (dx * dy + self._around(covariance)), axis=0)
-        sxx = np.sum(weights * (dx**2 + self._around(spread)), axis=0)
-        return np.asarray(sxy / (sxx + 1e-9))
+        def products(rows: slice, cell: NDArray[np.intp]) -> list[Array]:
+            u, v = offset(rows, cell), y(rows)
+            return [v, u, u * u, u * v]
 
-    def _weights(self) -> Array:
-        near = np.abs(self._around(self.places) - self.places) < WINDOW + 0.5
-        return self._around(self.counts) * near
+        value, drift, spread, covariance = self.averages(products)
+        covariance -= drift * value  # `self.x` is an average only to rounding error
+        # The least-squares slope through all observations within `WINDOW` cells.
+        weights = _around(self.counts) * (np.abs(_around(places) - places) < WINDOW + 0.5)
+        dx, dy = (v - np.average(v, 0, weights) for v in map(_around, (places, value)))
+        sxy = np.sum(weights * (dx * dy + _around(covariance)), axis=0)
+        slope = sxy / (np.sum(weights * (dx**2 + _around(spread)), axis=0) + 1e-9)
 
-    @staticmethod
-    def _around(values: Array | float) -> Array:
-        """(2 WINDOW + 1, cells): each cell's neighbours."""
-        return np.array([np.roll(values, shift) for shift in range(-WINDOW, WINDOW + 1)])
+        def powers(rows: slice, cell: NDArray[np.intp]) -> list[Array]:
+            deviation = y(rows) - value[cell] - slope[cell] * offset(rows, cell)
+            square = deviation * deviation
+            return [square, square * deviation, square * square]
+
+        scatter, third, fourth = self.averages(powers)
+        bend = np.gradient(slope, places) * spread / 2
+        noise = np.average(_around(scatter), 0, weights) + 1e-100
+        crowded = weights.sum(axis=0) >= 10  # fewer observations cannot tell noise from curvature
+        narrow_enough = np.average(crowded * bend**2 / noise, weights=self.counts) < BEND**2
+        return Response(value, scatter, third, fourth), bool(narrow_enough)
+
+    def _place(self, x: Array) -> Array:
+        """x in slot widths, the largest value falling just inside the last slot."""
+        return (x - self._low) * ((self._slots - 1e-3) / self._span)
 
 
-def _distinct(ordered: Array) -> int:
-    return int(np.count_nonzero(np.diff(ordered))) + 1
+def _around(values: Array) -> Array:
+    """(2 WINDOW + 1, cells): each cell's neighbours."""
+    return np.array([np.roll(values, shift) for shift in range(-WINDOW, WINDOW + 1)])

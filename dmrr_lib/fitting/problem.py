@@ -1,13 +1,13 @@
 """From a sample in the user's units to a design in the estimators' units, and back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dmrr_lib.design import Design
 from dmrr_lib.fitting.basis import Basis
 from dmrr_lib.fitting.columns import Columns
-from dmrr_lib.fitting.pooling import Cells
+from dmrr_lib.fitting.pooling import Cells, blocks
 from dmrr_lib.fitting.sample import Sample
 from dmrr_lib.fitting.terms import Formula, Terms
 from dmrr_lib.model import Array, Regressors, Response
@@ -55,48 +55,59 @@ def smoothed_regressors(sample: Sample) -> tuple[tuple[str, ...], tuple[str, ...
 
 def pose(sample: Sample, ordered: Columns, cells: Cells | None) -> tuple[Problem, bool]:
     """The problem on the sample's rows or on `cells`, and whether those were narrow enough."""
-    columns = dict.fromkeys(sample.columns, cells.x) if cells else sample.columns
-    views, regressors = [], []
-    models = {"mean": sample.mean, "variance": sample.variance}
-    for (curve, terms), names in zip(models.items(), smoothed_regressors(sample), strict=True):
-        if cells and isinstance(terms, Formula):  # its terms may jump inside a cell
-            matrix = np.column_stack([cells.average(c) for c in terms.matrix(sample.columns).T])
-        else:
-            matrix = terms.matrix(columns)
-        ranges = {name: (ordered[name][0], ordered[name][-1]) for name in names}
-        view = View(terms, Basis.of(matrix, terms.names, curve), ranges)
-        views.append(view)
-        regressors.append(Regressors(view.basis(matrix), view.points(columns)))
-    mean, variance = views
+    for_mean, for_variance = (
+        {name: (ordered[name][0], ordered[name][-1]) for name in names}
+        for names in smoothed_regressors(sample)
+    )
+    mean, X = _view("mean", sample.mean, for_mean, sample, cells)
+    variance, Z = _view("variance", sample.variance, for_variance, sample, cells)
     if variance.basis.constant is None:
         raise ValueError(
             "the variance model needs an intercept, or the fit would depend on y's units"
         )
 
-    centre = float(sample.y.mean()) if mean.basis.constant is not None else 0.0
-    y = sample.y - centre
-    scale = float(np.sqrt(y @ y / len(y)))
-    y /= scale
-    X, narrow_enough = regressors[0].matrix, True
-    if cells is None:
-        design, response = Design(regressors[0], regressors[1], np.ones(len(y))), Response(y)
-    else:
-        design = Design(regressors[0], regressors[1], cells.counts, cells.width)
-        trend = np.zeros(len(X))
-        if isinstance(
-            sample.mean, Formula
-        ):  # so that a jump which it models is not taken for noise
-            beta = ewls(X, cells.average(y), counts=cells.counts).coefficients
-            y -= mean(sample.columns).matrix @ beta
-            trend = X @ beta
-        response, narrow_enough = cells.pool(y)
-        response -= -trend
+    y, rows = sample.y, len(sample.y)
+    centre = float(y.mean()) if mean.basis.constant is not None else 0.0
+    scale = float(np.sqrt(sum(np.sum((y[block] - centre) ** 2) for block in blocks(rows)) / rows))
 
-    residual = (response - ewls(X, response.value, counts=design.counts).fitted).squared().value
-    rounding = 2 * np.spacing(max(-sample.y.min(), sample.y.max())) / scale
-    if np.sqrt(np.average(residual, weights=design.counts)) < max(rounding, 1e-11):
+    def standard(block: slice) -> Array:
+        return (y[block] - centre) / scale
+
+    design = Design(X, Z, cells.counts, cells.width) if cells else Design(X, Z, np.ones(rows))
+    if cells is None:
+        response, narrow_enough = Response(standard(slice(None))), True
+    elif isinstance(sample.mean, Formula):
+        # Pool what the formula leaves, so that a jump which it models is not taken for noise.
+        [average] = cells.averages(lambda block, _: [standard(block)])
+        trend = ewls(X.matrix, average, counts=cells.counts)
+        on_rows = trend(mean(sample.columns))
+        response, narrow_enough = cells.pool(lambda block: standard(block) - on_rows[block])
+        response = replace(response, value=response.value + trend.fitted)
+    else:
+        response, narrow_enough = cells.pool(standard)
+
+    residual = response - ewls(X.matrix, response.value, counts=design.counts).fitted
+    noise = np.sqrt(np.average(residual.squared().value, weights=design.counts))
+    if noise < max(2 * np.spacing(abs(centre) + scale) / scale, 1e-11):
         raise ValueError(
             f"{sample.response!r} is noise-free: the mean model fits it to rounding error, "
             "so there is no variance to estimate"
         )
     return Problem(design, response, centre, scale, mean, variance), narrow_enough
+
+
+def _view(
+    curve: str,
+    terms: Terms,
+    ranges: dict[str, tuple[float, float]],
+    sample: Sample,
+    cells: Cells | None,
+) -> tuple[View, Regressors]:
+    columns = dict.fromkeys(sample.columns, cells.x) if cells else sample.columns
+    if cells and isinstance(terms, Formula):  # its terms may jump inside a cell
+        on_rows = terms.matrix(sample.columns)
+        matrix = cells.averages(lambda block, _: on_rows[block].T).T
+    else:
+        matrix = terms.matrix(columns)
+    view = View(terms, Basis.of(matrix, terms.names, curve), ranges)
+    return view, Regressors(view.basis(matrix), view.points(columns))

@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 
 from dmrr_lib.fitting.columns import Columns, is_missing, is_table, named, plain, require_numbers
 from dmrr_lib.fitting.intervals import Uncertainty
+from dmrr_lib.fitting.pooling import blocks
 from dmrr_lib.fitting.problem import Problem, View
 from dmrr_lib.fitting.sample import Sample
 from dmrr_lib.fitting.summary import Summary, describe
@@ -19,8 +20,6 @@ from dmrr_lib.model import Array, Estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-BLOCK = 32_768  # new points evaluated at a time
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -115,12 +114,11 @@ class Fit:
         supports = [(name, s) for name, s in self.supports.items() if name in columns]
         missing = np.logical_or.reduce([is_missing(column) for column in columns.values()])
         stand_in = {name: self.sample.columns[name][0] for name in columns}
-        blocks = []
-        for start in range(0, len(missing), BLOCK):
-            rows = slice(start, start + BLOCK)
+        values = np.empty(len(missing))
+        for rows in blocks(len(missing)):
             block = {n: np.where(missing[rows], stand_in[n], c[rows]) for n, c in columns.items()}
-            blocks.append(np.where(missing[rows], np.nan, bridged(curve, block, supports)))
-        return np.concatenate(blocks, axis=-1) if blocks else np.empty(0)
+            values[rows] = np.where(missing[rows], np.nan, bridged(curve, block, supports))
+        return values
 
     def mean_at(self, columns: Columns) -> Array:
         standard: Array = self.estimate.mean(self.problem.mean(columns))
@@ -141,7 +139,9 @@ class Fit:
 
         def half_width(block: Columns) -> Array:
             noise, dof = self._uncertainty[1].predictive(self.problem.variance(block))
-            spread = self._error_variance(block) + new_observation * self._within_reach(noise)
+            spread = self._error_variance(block, new_observation)
+            if new_observation:  # which is no less variable than a weighted average of others
+                spread += np.maximum(self._within_reach(noise), spread)
             return np.asarray(np.exp(np.interp(1 / dof, inverse_dof, log_t)) * np.sqrt(spread))
 
         centre = self.evaluate(self.mean_at, columns)
@@ -153,8 +153,11 @@ class Fit:
         residual = sample.y - self.evaluate(self.mean_at, sample.columns)
         return -0.5 * (np.log(2 * np.pi * variance) + residual**2 / variance)
 
-    def _error_variance(self, columns: Columns) -> Array:
-        return np.asarray(self._uncertainty[0].error_variance(self.problem.mean(columns)))
+    def _error_variance(self, columns: Columns, beside_noise: bool = False) -> Array:
+        source, at = self._uncertainty[0], self.problem.mean(columns)
+        if beside_noise and isinstance(source, Uncertainty):  # its residuals already hold the bias
+            return source.error_variance(at, allowance=1)
+        return source.error_variance(at)
 
     def _within_reach(self, variance: Array) -> Array:
         """With several regressors, a corner of their box can lie far from all data."""

@@ -97,6 +97,8 @@ def _from_formulas(data: dict[str, Any], mean: str, variance: int | str) -> Samp
         variance_terms = Formula.of(columns, variance_side)
     else:
         variance_terms = Polynomial.of({n: columns[n] for n in mean_terms.regressors}, variance)
+    if set(response.variables) <= {*mean_terms.variables, *variance_terms.variables}:
+        raise ValueError(f"the response {response.names[0]!r} cannot also be a regressor")
     y = response.matrix(columns)[:, 0]
     columns = {name: columns[name] for name in mean_terms.variables + variance_terms.variables}
     if not columns:

@@ -26,9 +26,11 @@ class Support:
     @classmethod
     def of(cls, ordered: Array, bandwidth: float) -> "Support":
         """A gap exceeds three typical spacings, and either three bandwidths or `WIDE`."""
-        steps = np.diff(ordered)
-        gaps = np.flatnonzero(steps > min(3 * bandwidth, WIDE) * (ordered[-1] - ordered[0]))
-        if gaps.size:
+        width = min(3 * bandwidth, WIDE) * (ordered[-1] - ordered[0])
+        gaps = np.empty(0, dtype=np.intp)
+        if np.diff(np.append(ordered[::64], ordered[-1])).max() > width:  # else there can be none
+            steps = np.diff(ordered)
+            gaps = np.flatnonzero(steps > width)
             gaps = gaps[steps[gaps] > 3 * np.quantile(steps[steps > 0], 0.5, method="lower")]
         return cls(ordered[np.r_[0, gaps + 1]], ordered[np.r_[gaps, -1]])
 
@@ -49,7 +51,7 @@ class Support:
 def bridged(
     curve: Callable[[Columns], Array], columns: Columns, supports: list[tuple[str, Support]]
 ) -> Array:
-    """Evaluate a curve, (..., m), under the rule, one regressor after another."""
+    """Evaluate a curve under the rule, one regressor after another."""
     if not supports:
         return curve(columns)
     (name, support), *others = supports
@@ -59,5 +61,5 @@ def bridged(
     if gap.any():
         far_side = {key: column[gap] for key, column in (columns | {name: above}).items()}
         share = (columns[name][gap] - below[gap]) / (above[gap] - below[gap])
-        values[..., gap] += share * (bridged(curve, far_side, others) - values[..., gap])
+        values[gap] += share * (bridged(curve, far_side, others) - values[gap])
     return values

@@ -56,13 +56,13 @@ def plot_fit(fit: "Fit", level: float) -> Figure:
             data = style.line("data", label="adjusted data" if several else "data")
             top.plot(x_rows, fit.evaluate(fit.mean_at, rows) + noise, **data)
             top.plot(x, fit.evaluate(fit.mean_at, path), **style.line("DMRR", label="mean"))
-            bottom.plot(x_rows, np.abs(noise), **style.line("data", label="|residual|"))
+            bottom.plot(x_rows, np.abs(noise), **style.line("data"))
             sd = np.sqrt(fit.evaluate(fit.variance_at, path))
-            bottom.plot(x, sd, **style.line("DMRR", label="standard deviation"))
+            bottom.plot(x, sd, **style.line("DMRR"))
             _label_x(bottom, fit, name)
         bottom.set_ylim(bottom=0)
         axes[0, 0].set_ylabel(shown.response, parse_math=False)
-        axes[1, 0].set_ylabel("sd and |residual|")
+        axes[1, 0].set_ylabel("sd, size of residual")
         figure.legend(
             *top.get_legend_handles_labels(),
             loc="outside upper center",

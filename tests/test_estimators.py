@@ -1,0 +1,153 @@
+"""Each estimator against an outside reference or the paper's matrix formula."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from test_smoother import hat_matrix
+
+import dmrr_lib
+from dmrr_lib.algorithm import dmrr
+from dmrr_lib.datasets import lidar
+from dmrr_lib.design import Design
+from dmrr_lib.mixing import Oracle
+from dmrr_lib.parametric import ewls, gamma_regression
+from dmrr_lib.residuals import squared_pseudo_residuals
+from dmrr_lib.rivals import npar1, npar2, npar3, par
+from dmrr_lib.robust import mmrr, mrr1, mrr2, vmrr
+from dmrr_lib.scenario import simulate, true_mean, true_variance
+
+x, y = simulate(40, 5, np.random.default_rng(0))
+t, V = x / 10, true_variance(x)
+design = Design.polynomial(x, 2, 2)
+X = design.mean.matrix
+squares = (y - true_mean(x, 5)) ** 2
+
+# R's `trees`: 31 black cherry trees, from Ryan, Joiner and Ryan (1976).
+TREES = pd.read_csv(Path(__file__).with_name("trees.csv"))
+
+
+def test_ewls_matches_statsmodels():
+    fit, reference = ewls(X, y, V), sm.WLS(y, X, 1 / V).fit()
+    assert_allclose(fit.coefficients, reference.params)
+    assert_allclose(fit.covariance, reference.normalized_cov_params)
+
+
+@pytest.mark.parametrize("tilt", [0, 14])
+def test_gamma_regression_matches_statsmodels(tilt):
+    data = squares * np.exp(tilt * t)
+    reference = sm.GLM(data, X, sm.families.Gamma(sm.families.links.Log()))
+    expected = reference.fit(tol=1e-13, tol_criterion="params", maxiter=1000).params
+    assert_allclose(gamma_regression(X, data).coefficients, expected, atol=1e-6)
+
+
+# Maximum likelihood in R 4.5, where glm, gamlss and nlme::gls agree to 3e-6.
+@pytest.mark.parametrize(
+    ("degree", "beta", "theta", "log_likelihood"),
+    [
+        (1, [-0.057486, 0.182899, -0.356538, -0.864108], [-8.132825, 5.963249], 256.119125),
+        (
+            2,
+            [-0.057526, 0.253299, -0.861144, -0.270382],
+            [-8.759335, 10.674383, -5.281436],
+            259.986559,
+        ),
+    ],
+)
+def test_par_matches_r_on_lidar(degree, beta, theta, log_likelihood):
+    data = lidar()
+    fit = dmrr_lib.fit((data["range"] - 390) / 330, data["logratio"], "par", 3, degree)
+    assert_matches(fit, beta, theta, log_likelihood)
+
+
+def test_par_matches_r_on_trees():
+    mean, variance = "I(Volume ** (1 / 3)) ~ Height + Girth", "~ Girth + I(Girth ** 2)"
+    fit = dmrr_lib.fit(data=TREES, mean=mean, variance=variance, method="par")
+    assert_matches(
+        fit, [0.095471, 0.011668, 0.152696], [-41.397330, 5.172232, -0.176827], 42.743397
+    )
+
+
+def assert_matches(fit, beta, theta, log_likelihood):
+    assert_allclose(list(fit.summary().mean.coefficients.values()), beta, atol=1e-5)
+    assert_allclose(list(fit.summary().variance.coefficients.values()), theta, atol=1e-5)
+    assert fit.log_likelihood == pytest.approx(log_likelihood, abs=1e-6)
+
+
+def test_mrr1_mrr2_and_mmrr_follow_their_hat_matrices():
+    ols, weighted = X @ np.linalg.pinv(X), X @ np.linalg.solve((X.T / V) @ X, X.T / V)
+    fit = mrr1(design, y, 0.3)
+    hats = [(fit, 0.3 * hat_matrix(t, fit.bandwidth) + 0.7 * ols)]
+    for fit, H in ((mrr2(design, y, 0.3), ols), (mmrr(design, y, V, 0.3), weighted)):
+        hats.append((fit, H + 0.3 * hat_matrix(t, fit.bandwidth) @ (np.eye(40) - H)))
+    for fit, H in hats:
+        assert_allclose(fit.fitted, H @ y)
+        assert_allclose(fit(design.mean), H @ y)
+        assert fit.degrees_of_freedom == pytest.approx(np.trace(H))
+
+
+def test_oracle_lambda_minimises_the_true_error():
+    for fit, truth in (
+        (mmrr(design, y, V, Oracle(true_mean(x, 5))), true_mean(x, 5)),
+        (vmrr(design, squares, Oracle(V)), V),
+    ):
+        base = fit.parametric.fitted
+        repair = fit.local.fitted - (base if truth is V else 0)
+        best = np.linalg.lstsq(repair[:, None], truth - base)[0][0]
+        assert fit.unclipped_mixing == pytest.approx(best)
+
+
+def test_printed_and_leave_one_out_lambda_for_the_variance():
+    fit = vmrr(design, squares, "printed")
+    glm, llr = fit.parametric.fitted, fit.local.fitted
+    size = np.sum((glm - llr) ** 2)
+    assert fit.unclipped_mixing == pytest.approx((glm - llr) @ (glm - squares) / size)
+
+    h, g = np.diag(hat_matrix(t, fit.bandwidth)), np.diag(X @ np.linalg.pinv(X))
+    left_out = (llr - h * squares) / (1 - h) - (glm - g * squares) / (1 - g)
+    assert vmrr(design, squares).unclipped_mixing == pytest.approx(
+        left_out @ (squares - glm) / size
+    )
+
+
+def test_dmrr_stops_at_a_fixed_point():
+    fit = dmrr(design, y)
+    again = mmrr(design, y, fit.variance.fitted, choice=fit.mean.local.choice)
+    assert fit.converged
+    assert_allclose(again.parametric.fitted, fit.mean.parametric.fitted, atol=0.01)
+    assert np.abs(mrr2(design, y).parametric.fitted - fit.mean.parametric.fitted).max() > 0.1
+
+
+def test_dmrr_says_when_it_ran_out_of_iterations():
+    fit = dmrr(design, y, max_iterations=1)
+    assert not fit.converged and fit.iterations == 1
+    assert_allclose(fit.mean.fitted, mrr2(design, y).fitted)
+
+
+def test_npar3_applies_rupperts_correction():
+    fit = npar3(design, y)
+    S1, S2 = hat_matrix(t, fit.mean.bandwidth), hat_matrix(t, fit.variance.bandwidth)
+    expected = S2 @ (y - S1 @ y) ** 2 / (1 + S2 @ np.diag(S1 @ S1.T - 2 * S1))
+    assert_allclose(fit.variance.fitted[:-2], expected[:-2], rtol=1e-7)
+    assert expected[-1] < 0 < fit.variance.fitted[-1]  # the floor takes over at this end
+
+
+def test_pseudo_residuals_are_unbiased_for_uneven_and_tied_x():
+    uneven = np.array([0, 0.1, 0.5, 0.5, 0.5, 0.6, 2, 2, 2.1, 5])
+    # A quadratic form's expectation under unit noise is its sum over the unit vectors.
+    assert_allclose(squared_pseudo_residuals(uneven, np.eye(10)).sum(axis=0), 1)
+    assert_allclose(squared_pseudo_residuals(uneven, 3 * uneven)[1:-1], 0, atol=1e-25)
+
+
+@pytest.mark.parametrize("estimator", [dmrr, par, npar1, npar2, npar3])
+def test_a_batch_equals_its_single_fits(estimator):
+    batch = simulate(40, 5, np.random.default_rng(1), 6)[1].reshape(2, 3, 40)
+    together = estimator(design, batch)
+    for index in np.ndindex(2, 3):
+        alone = estimator(design, batch[index])
+        assert alone.iterations == together.iterations[index]
+        assert_allclose(alone.mean.fitted, together.mean.fitted[index], rtol=1e-7)
+        assert_allclose(alone.variance.fitted, together.variance.fitted[index], rtol=1e-6)
