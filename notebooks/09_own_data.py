@@ -50,7 +50,7 @@ style.use()
 # flexible smoother will oblige by fitting whatever it is given.
 #
 # To have something realistic to read, we save the LIDAR data of [chapter 1](01_model.ipynb) as a
-# colleague in Lund might: with a title, semicolons, decimal commas and a total at the foot. We also
+# colleague in Sweden might: with a title, semicolons, decimal commas and a total at the foot. We also
 # blank one reading, as if the instrument had failed.
 
 # %% tags=["hide-input"]
@@ -127,7 +127,8 @@ plt.show()
 apart = {m: np.ptp([fits[m, d].mean() for d in degrees], axis=0).mean() for m in ("par", "dmrr")}
 assert apart["dmrr"] < apart["par"] / 5
 Markdown(
-    "The dashed parametric curve changes from panel to panel: averaged over the data, the highest "
+    "The dashed parametric curve changes from panel to panel. The straight line even gives up on "
+    "the far ranges, and puts its misses down to variance. Averaged over the data, the highest "
     f"and lowest of the three lie {apart['par']:.3f} apart. The solid DMRR curves lie only "
     f"{apart['dmrr']:.3f} apart. With {len(x)} rows the repair makes up for a poor guess, so "
     "choose the model that your subject suggests, and don't hunt for a degree. With twenty rows "
@@ -152,7 +153,8 @@ dmrr.fit(data=process, mean="output ~ heat + pressure", variance="~ speed").summ
 # Compare each coefficient with its true value, using the standard error beside it as the yardstick.
 # Then look at the degrees of freedom spent on lack of fit. They measure the repair better than
 # $\lambda$ does, since a large $\lambda$ times an almost flat local fit changes almost nothing. Here
-# both working models are right, so whatever was spent went on noise. The standard errors treat the
+# both working models are right, so whatever was spent went on noise. Squared residuals are very
+# noisy, and DMRR's variance often spends freely; [chapter 10](10_beyond.ipynb) takes that up. The standard errors treat the
 # working model as the whole truth; when the repair is large, study the curves instead.
 #
 # On the command line the same fit is `--x heat pressure --z speed --mean 1`. With several
@@ -337,7 +339,7 @@ promised = f"{100 * analysis.level:g}%"
 
 
 def shown(value):
-    return f"{value:z.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    return f"{value:z.8g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
 
 
 def markdown_table(header, lines):
@@ -391,8 +393,8 @@ Markdown(" ".join(reading))
 #
 # DMRR starts each curve from a polynomial and adds a share λ of a local fit. The degrees of freedom
 # for lack of fit say how much was added. If they are near 0, the polynomial describes the curve.
-# If not, trust the plot rather than the coefficients, whose standard errors assume that the
-# polynomial is right. The method `par` keeps only the polynomials, and the `npar` methods only
+# If not, the coefficients tell only part of the story, and their standard errors, which assume that
+# the polynomial is right, are a rough guide. The method `par` keeps only the polynomials, and the `npar` methods only
 # the local fits.
 
 # %% tags=["report", "hide-input"]
@@ -412,24 +414,26 @@ plt.show()
 
 # %% tags=["report", "prose"]
 e = pd.Series(fit.standardised_residuals(), rows.index)
-along = e.iloc[np.argsort(rows[model.x[0]].to_numpy(), kind="stable")]
 chance = 3 / np.sqrt(len(e))  # a flag needs three standard errors, and a size that matters
 doubts = []
 if abs(e.skew()) > max(0.5, np.sqrt(6) * chance):
     doubts.append(f"They are skewed ({e.skew():.1f}), so the intervals miss more on one side.")
-if e.kurt() > max(1, np.sqrt(24) * chance):
-    doubts.append(f"Their tails are heavy (excess kurtosis {e.kurt():.1f}); look for outliers.")
-if along.autocorr() > max(0.2, chance):
-    doubts.append(
-        f"Neighbours along {literal(model.x[0])} are correlated ({along.autocorr():.2f}). Either the mean "
-        "misses a pattern or the errors are not independent, and the confidence band is too narrow."
-    )
+if abs(e.kurt()) > max(1, np.sqrt(24) * chance):
+    tails = "heavy; look for outliers" if e.kurt() > 0 else "light; look for two groups or a trend"
+    doubts.append(f"With an excess kurtosis of {e.kurt():.1f}, their tails are {tails}.")
+for name in model.regressors:
+    likeness = e.iloc[np.argsort(rows[name].to_numpy(), kind="stable")].autocorr()
+    if likeness > max(0.2, chance):
+        doubts.append(
+            f"Neighbours along {literal(name)} are correlated ({likeness:.2f}). Either the mean misses "
+            "a pattern or the errors are not independent, and the confidence band is too narrow."
+        )
 Markdown(
     f"Of the standardised residuals, {(e.abs() < 1.96).mean():.1%} lie within ±1.96, where 95% are "
-    f"expected. The largest is {e[e.abs().idxmax()]:.1f}, in row {e.abs().idxmax()} of the file."
+    f"expected. The most extreme is {e[e.abs().idxmax()]:.1f}, in row {e.abs().idxmax()} of the file."
     + (
         "".join(f"\n\n> {doubt}" for doubt in doubts)
-        or " Rough checks for skewness, heavy tails and correlated neighbours raise no flag."
+        or " Rough checks for skewness, odd tails and correlated neighbours raise no flag."
     )
 )
 
@@ -453,7 +457,7 @@ else:
             f"**{name}**" if name == fit.method else name,
             f"{s.log_score:z.3f}",
             f"{s.behind:.3f} ± {s.se:.3f}" if name != scores.index[0] else "best",
-            f"{s.rmse:#.3g}",
+            f"{s.rmse:#.3g}".rstrip("."),
             f"{s.coverage:.1%}",
         ]
         for name, s in scores.iterrows()
@@ -527,8 +531,9 @@ pd.DataFrame(
 assert abs(after.mean()[99] - before.mean()[99]) < 0.1 and after.sd()[99] > 2 * before.sd()[99]
 Markdown(
     "The variance takes the blame, and the mean hardly moves. The slip is "
-    f"{1 / before.sd()[99]:.0f} of the original standard deviations, yet its standardised residual "
-    f"is only {after.standardised_residuals()[99]:.1f}, because it has inflated its own denominator. "
+    f"{1 / before.sd()[99]:.0f} of the original standard deviations, and its standardised residual "
+    f"is {after.standardised_residuals()[99]:.1f}: enough to give it away, but far smaller, because it "
+    "has inflated its own denominator. "
     'The "robust" in DMRR means robust to a wrong model, not to wrong data. Look at the raw points '
     "whenever the standard deviation has a lone bump."
 )

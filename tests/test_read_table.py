@@ -94,6 +94,7 @@ def test_same_as_the_clean_file(read, form):
         ("x,y\n1,5%\n2,0.3\n", "row 2, column 'y'"),
         ("x;y\n1;1,5\n2;2,5\n3;2.5\n", "row 4, column 'y'.*different decimal mark"),
         ("x;y\n1;950\n2;1.234\n", "row 3, column 'y'.*--decimal"),
+        ('x,y,ids\n1,1.234,"1,5"\n', "row 2, column 'y'.*--decimal"),
         ("x\ty\n1\t1,234\n", "row 2, column 'y'.*--decimal"),
         ("x,y\n1,2\n1,5,2,25\n", "row 3 has more fields"),
         ("x,y\n1,2,5\n2,3,5\n", "row 2 has more fields"),
@@ -132,8 +133,8 @@ def test_options_settle_what_is_ambiguous(read):
 def test_other_columns_show_the_decimal_mark(read):
     assert read("x;y\n0,5;1,234\n").frame.y.item() == 1.234
     assert read("x\ty\n1\t1.234\n").frame.y.item() == 1.234
-    table = read("x;y\n0,5;1.234\n")
-    assert table.frame.y.item() == 1234
+    table = read("x;y\n0,5;1.234\n1,5;950\n")
+    assert table.frame.y.tolist() == [1234, 950]
     assert "thousands" in table.notes[0]
 
 
@@ -148,6 +149,10 @@ def test_an_exact_name_wins_over_a_similar_one(read):
     assert read("X,x,Body Mass (g)\n1,2,3\n", ["x", "body_mass_g"]).frame.values.tolist() == [
         [2, 3]
     ]
+
+
+def test_comments_are_counted(read):
+    assert "1 line" in read("x,y\n1,2\n# 3,4\n5,6\n").notes[0]
 
 
 def test_missing_marks(read):

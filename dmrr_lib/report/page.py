@@ -15,8 +15,6 @@ from nbformat import NotebookNode
 from dmrr_lib import chapters
 from dmrr_lib.report.analysis import Analysis
 
-_markdown = mistune.create_markdown(escape=True, plugins=["table"])
-
 
 def write_page(analysis: Analysis, path: Path) -> None:
     """Write a page that needs no other file. Working files are left beside it."""
@@ -36,13 +34,18 @@ def write_page(analysis: Analysis, path: Path) -> None:
 
 def _parts(cell: NotebookNode) -> Iterator[str]:
     if cell.cell_type == "markdown":
-        yield str(_markdown(re.sub("(?m)^###", "##", cell.source)))  # no longer a subsection
+        yield _from_markdown(cell.source)
     for output in cell.get("outputs", []):
         data = output.get("data", {})
         if "image/png" in data:
             source = "data:image/png;base64," + data["image/png"].strip()
             yield f'<img alt="A figure, described in the text beside it" src="{source}">'
         elif "text/markdown" in data:
-            yield str(_markdown(data["text/markdown"]))
+            yield _from_markdown(data["text/markdown"])
         elif output.get("name") == "stdout":
             yield f"<pre>{html.escape(output.text)}</pre>"
+
+
+def _from_markdown(text: str) -> str:
+    text = re.sub("(?m)^###", "##", text)  # the chapter's subsections are the report's sections
+    return str(mistune.markdown(text, escape=True, plugins=("table",)))

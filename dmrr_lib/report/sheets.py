@@ -19,7 +19,8 @@ import pandas as pd
 
 MAX_MEGABYTES = 200  # of text, or of a workbook once unpacked
 TOP_ROWS = 200  # the header must be among these
-STARTS_A_VALUE = re.compile(r"\W*\d")
+SHEET_ROWS = 2**20  # all that the xlsx format allows
+STARTS_A_VALUE = re.compile(r"(?i)\W*\d|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w* \d")
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 Rows = list[list[str]]
@@ -33,6 +34,7 @@ class Sheet:
     cells: pd.DataFrame  # indexed by row number in the file; columns are numbered from 0
     top: Rows  # the first rows as written, which show how the file spells numbers
     separator: str = ""  # none in a workbook
+    comments: int = 0  # lines below the header that start with "# "
 
 
 def read_sheet(path: Path, names: Sequence[str], tab: str | None, encoding: str | None) -> Sheet:
@@ -127,15 +129,14 @@ def _split_body(
         header = header[1:]
     elif separator != "," and body.startswith('"') and widths == {len(header) + 1}:
         header = ["", *header] if all(row[-1] for row in top if row) else header  # R's row names
-    if header[0] != "#":
-        body = re.sub(r"\n#[ \t].*", "\n", "\n" + body)[1:]
+    body, comments = ("\n" + body, 0) if header[0] == "#" else re.subn("\n# .*", "\n", "\n" + body)
     # One spare column catches the rows that have too many fields.
     columns = range(len(header) + 1)
     as_text = [columns[-1], *(i for name in names for i in columns_named(name, header))]
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             cells = pd.read_csv(
-                io.BytesIO(f"{separator.join(map(str, columns))}\n{body}".encode()),
+                io.BytesIO((separator.join(map(str, columns)) + body).encode()),
                 sep=r"\s+" if separator == " " else separator,
                 usecols=columns,
                 index_col=False,
@@ -151,9 +152,9 @@ def _split_body(
         row = int(opened[1]) + first - 1
         raise ValueError(f"row {row}: a quotation mark is never closed") from None
     cells = cells.set_axis(columns, axis=1).set_axis(range(first, first + len(cells)))
-    if len(cells) < body.count("\n"):
+    if len(cells) < body.count("\n") - 1:
         _check_quotes(cells, separator, len(header))
-    return Sheet(header, cells, top, separator)
+    return Sheet(header, cells, top, separator, comments)
 
 
 def _check_quotes(cells: pd.DataFrame, separator: str, width: int) -> None:
@@ -167,9 +168,10 @@ def _check_quotes(cells: pd.DataFrame, separator: str, width: int) -> None:
 def _read_workbook(data: bytes, names: Sequence[str], tab: str | None) -> Sheet:
     import openpyxl
 
-    def read(sheet: Any, limit: int | None = None) -> Rows:
+    def read(sheet: Any, rows: int, width: int | None = None) -> Rows:
         sheet.reset_dimensions()  # some programs record the wrong extent
-        return [list(map(_as_text, row)) for row in islice(sheet.values, limit)]
+        cells = sheet.iter_rows(max_col=width, values_only=True)
+        return [list(map(_as_text, row)) for row in islice(cells, rows)]
 
     try:
         _check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
@@ -186,12 +188,12 @@ def _read_workbook(data: bytes, names: Sequence[str], tab: str | None) -> Sheet:
             if len(found) > 1:
                 raise ValueError(f"sheets {list(found)} all have these columns; choose a --sheet")
             title, at = found.popitem()
-            header, *rows = read(book[title])[at:]
+            width = max(i for i, name in enumerate(tops[title][at]) if name) + 1
+            header, *rows = read(book[title], SHEET_ROWS, width)[at:]
     except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError) as error:
         raise ValueError(f"this is not a readable .xlsx workbook ({error})") from None
-    padded = [(row + [""] * len(header))[: len(header)] for row in rows]
     index = range(at + 2, at + 2 + len(rows))
-    return Sheet(header, pd.DataFrame(padded, index, range(len(header)), object), rows[:TOP_ROWS])
+    return Sheet(header, pd.DataFrame(rows, index, range(width), object), rows[:TOP_ROWS])
 
 
 def _as_text(value: object) -> str:

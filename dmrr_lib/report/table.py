@@ -48,6 +48,8 @@ def read_table(
     try:
         found = read_sheet(Path(path), names, sheet, encoding)
         cells, labels = _data_rows(found, _positions(names, found.header), notes)
+        if found.comments:
+            notes.append(f"Left out as comments: {found.comments} line(s) that start with '# '.")
         likely = _likely_mark(found)
         frame = pd.DataFrame(index=cells.index.rename("row"))
         for name in names:

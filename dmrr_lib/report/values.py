@@ -60,7 +60,8 @@ def read_numbers(cells: pd.Series, marks: str, likely: str | None, notes: list[s
             raise fault(cells, at, "has a different decimal mark from the other numbers")
         raise fault(cells, at, "is not a finite number; correct it, or name it with --missing")
     if len(fitting) == 2 and (doubt := re.search("[.,]", text)):
-        if likely is None:
+        # A point in every cell is what three fixed decimals look like, whatever other columns do.
+        if likely is None or (likely == "," and text.count(".") == len(cells)):
             cause = "could have a decimal mark or a thousands mark; give --decimal point or comma"
             raise fault(cells, text.count("\n", 0, doubt.start()), cause)
         fitting = [likely]
