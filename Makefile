@@ -49,6 +49,15 @@ run: $(call needs,base) ## run a chapter into build/runs: CHAPTER=7 [SET="seed=2
 refresh: $(call needs,base) ## store new outputs in notebooks/ after an edit [CHAPTER=7]
 	@$(DMRR) refresh $(CHAPTER)
 
+option = $(if $($(1)),--$(2)="$($(1))")
+COURSE = $(call option,ASSIGNMENT,assignment) $(call option,GRADES,grades)
+
+assignments: $(call needs,instructor) ## write student versions to build/assignments [SEED=7] [ROSTER=names.txt]
+	@$(PY) -m course release $(COURSE) $(call option,SEED,seed) $(call option,ROSTER,roster) $(call option,HANDOUTS,handouts)
+
+grade: $(call needs,instructor) ## run and grade students' notebooks into grades/: SUBMISSIONS=folder [ASSIGNMENT=1]
+	@$(PY) -m course grade $(COURSE) $(call option,SUBMISSIONS,submissions) $(call option,TIMEOUT,timeout) $(call option,JOBS,jobs)
+
 INSTALL = .venv/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .venv/ready: constraints.txt

@@ -1,0 +1,206 @@
+"""Run a student's answers inside the instructor's version, and score them with nbgrader."""
+
+import logging
+import os
+import re
+from copy import deepcopy
+from dataclasses import dataclass, field
+from subprocess import DEVNULL
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_notebook, new_output
+from nbgrader.preprocessors import Execute
+from nbgrader.utils import determine_grade
+
+from course import sources
+from course.submissions import Work
+
+MAX_RESTARTS = 12
+MAX_OUTPUTS = 50  # of one cell
+MAX_CHARACTERS = 3000  # of one piece of printed text
+# Where the system allows, a loop that eats memory stops at 4 GB.
+LIMIT_MEMORY = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (2**32, 2**32))"
+_QUIET = logging.Logger("autograde", logging.CRITICAL + 1)
+
+
+@dataclass
+class Score:
+    """The result of one check or question. `earned` is None until an instructor marks it."""
+
+    name: str
+    out_of: float
+    earned: float | None = 0.0
+    message: str = ""
+    written: bool = False
+    answer: str = ""
+    shown: list[dict[str, str]] = field(default_factory=list)  # the outputs above a question
+
+
+@dataclass
+class Result:
+    """One student's entry for one assignment."""
+
+    student: str
+    status: str
+    notes: list[str]
+    scores: list[Score]
+    seed: int | None = None
+    fingerprint: str = ""  # of all that the run depends on
+
+
+def without_running(student: str, master: NotebookNode, status: str, notes: list[str]) -> Result:
+    scores = [_empty_score(cell) for cell in master.cells if cell.metadata.nbgrader.grade]
+    return Result(student, status, notes, scores)
+
+
+def autograde(student: str, master: NotebookNode, work: Work, timeout: int) -> Result:
+    """A cell that hangs or kills Python is struck out, and the notebook starts again without it."""
+    cells = _assemble(master, work)
+    struck: dict[int, str] = {}
+    while len(struck) <= MAX_RESTARTS and (fatal := _run(cells, master, struck, timeout)):
+        struck[fatal[0]] = fatal[1]
+
+    scores: list[Score] = []
+    shown: list[dict[str, str]] = []
+    trouble = ""  # from the latest answer cell
+    for cell in cells:
+        if sources.role(cell) == "answer":
+            trouble, shown = _error(cell), []
+        elif sources.role(cell) == "check":
+            scores.append(score := _empty_score(cell))
+            score.earned = float(determine_grade(cell)[0])
+            if not score.earned:
+                score.message = trouble or _error(cell)
+        elif sources.role(cell) == "question":
+            scores.append(score := _empty_score(cell))
+            if cell.id in work.answers:
+                score.earned, score.answer, score.shown = None, work.answers[cell.id], shown[-4:]
+            else:
+                score.message = "Not answered."
+        elif sources.role(cell) == "supplied" and cell.cell_type == "code":
+            shown += [_displayed(output) for output in cell.outputs]
+
+    notes = [f"{_describe(cells[index])} {why}." for index, why in struck.items()]
+    if len(struck) > MAX_RESTARTS:
+        notes.append(f"Grading stopped after {MAX_RESTARTS} restarts.")
+    status = "graded"
+    if struck:
+        status = "timed out" if any("seconds" in why for why in struck.values()) else "crashed"
+    return Result(student, status, notes, scores, master.metadata.course.seed)
+
+
+def _assemble(master: NotebookNode, work: Work) -> list[NotebookNode]:
+    cells = []
+    for cell, blank in zip(deepcopy(master).cells, sources.student_version(master).cells):
+        if sources.role(cell) == "answer":
+            cell.source = work.answers.get(cell.id, blank.source)
+        cells.append(cell)
+        for source in work.added.get(cell.id, []):
+            cells.append(new_code_cell(source, id=f"00-added-{len(cells)}"))
+    return cells
+
+
+def _run(
+    cells: list[NotebookNode], master: NotebookNode, struck: dict[int, str], timeout: int
+) -> tuple[int, str] | None:
+    """Fill in the cells' outputs. Returns the first new cell to be struck out, and why."""
+    solutions = {sources.part(c): c.source for c in master.cells if sources.role(c) == "answer"}
+    # Run before each of our cells: the issued seed, and the solutions to the parts failed so far.
+    restore = [f"seed = {master.metadata.course.seed}"]
+    code = [(index, cell) for index, cell in enumerate(cells) if cell.cell_type == "code"]
+    for index, cell in code:  # to nbgrader, a check without outputs has passed
+        cell.outputs = [_failure(f"This {struck.get(index, 'was not reached')}.")]
+
+    kernel = _Kernel(timeout)
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder, kernel.running(folder):
+        kernel.run(LIMIT_MEMORY)
+        for index, cell in code:
+            if index not in struck:
+                ours = sources.role(cell) in ("supplied", "check")
+                try:
+                    if ours:
+                        kernel.run("\n".join(restore))
+                    cell.outputs = kernel.run(cell.source)
+                except CellTimeoutError:
+                    return index, f"ran for more than {timeout} seconds and was stopped"
+                except DeadKernelError:
+                    return index, "ended the Python process"
+            if sources.role(cell) == "check" and _error(cell):
+                restore.append(solutions[sources.part(cell)])
+    return None
+
+
+class _Kernel(Execute):  # type: ignore[misc]
+    """nbgrader's executor, one cell at a time, in this Python whatever kernels are installed."""
+
+    def __init__(self, timeout: int) -> None:
+        super().__init__(
+            timeout=timeout,
+            interrupt_on_timeout=False,  # code can swallow an interrupt
+            iopub_timeout=timeout,
+            shutdown_kernel="immediate",
+            log=_QUIET,
+        )
+        self.nb = new_notebook(cells=[new_code_cell()])
+        self.km = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        self.km.log = _QUIET
+
+    def running(self, folder: str) -> Any:
+        settings = {"PYTHONPATH": str(sources.FOLDER.parents[1]), "OMP_NUM_THREADS": "1"}
+        streams = {"stdout": DEVNULL, "stderr": DEVNULL}
+        return self.setup_kernel(cleanup_kc=True, cwd=folder, env=os.environ | settings, **streams)
+
+    def run(self, source: str) -> list[NotebookNode]:
+        return self.execute_cell(new_code_cell(source), 0, store_history=False).outputs
+
+    def output(self, outs: list[NotebookNode], msg: dict[str, Any], *_: Any) -> None:
+        content = msg["content"]
+        if msg["msg_type"] == "stream":
+            content["text"] = content["text"][:MAX_CHARACTERS]
+        # nbgrader would fail a right answer for a warning, so stderr is dropped.
+        if msg["msg_type"] == "error" or (
+            content.get("name") != "stderr" and len(outs) < MAX_OUTPUTS
+        ):
+            super().output(outs, msg, None, 0)
+
+
+def _empty_score(cell: NotebookNode) -> Score:
+    written = sources.role(cell) == "question"
+    return Score(sources.part(cell), float(cell.metadata.nbgrader.points), written=written)
+
+
+def _failure(message: str) -> NotebookNode:
+    return new_output("error", ename="AssertionError", evalue=message, traceback=[])
+
+
+def _error(cell: NotebookNode) -> str:
+    """The message without its traceback, which would quote the hidden checks."""
+    for output in cell.outputs:
+        if output.output_type == "error":
+            message = re.sub(r"\x1b\[[\d;]*m", "", output.evalue).strip()[:400]
+            if output.ename == "NotImplementedError":
+                return "Not attempted."
+            return (
+                message
+                if output.ename == "AssertionError" and message
+                else f"{output.ename}: {message}"
+            )
+    return ""
+
+
+def _displayed(output: NotebookNode) -> dict[str, str]:
+    data = output.get("data", {})
+    if "image/png" in data:
+        return {"png": data["image/png"]}
+    return {"text": output.get("text") or output.get("evalue") or data.get("text/plain", "")}
+
+
+def _describe(cell: NotebookNode) -> str:
+    if sources.role(cell) in ("answer", "check"):
+        return f"The {sources.role(cell)} for {sources.part(cell)}"
+    return f"The {sources.role(cell)} cell that begins {cell.source.strip()[:40]!r}"
