@@ -13,8 +13,8 @@
 # $\lambda_\sigma$, state the two theorems, see why they should be true, and then measure the rates.
 # The promise is kept by the ideal $\lambda$, but not by every estimate of it.
 #
-# The text reads the run with the values below. With other values the figures and computed
-# sentences change, and the rest of the text does not.
+# The text reads the run with the values below. With other values the figures and numbers
+# change, but the words around them do not.
 
 # %% tags=["parameters"]
 seed = 1  # in [0, inf)
@@ -169,9 +169,9 @@ if as_written:
 # The shaded strip is the allowed range, and the oracle sits at the bottom of each parabola. On the
 # left the model is right, the repair is smoothed noise, and adding it does harm. As the bumps grow
 # the bottom moves to the right, and the whole repair is wanted. The leave-one-out estimate is
-# rough, but it moves the same way: once clipped, it refuses the repair on the left, takes part of it
-# in the middle and all of it on the right. The printed estimate stays beyond 1 in all three panels.
-# Keep that in mind while reading the theorems.
+# rough, but it moves the same way: once clipped, it refuses the repair on the left, takes part of
+# it in the middle and all of it on the right. The printed estimate stays beyond 1 in all three
+# panels. Keep that in mind while reading the theorems.
 #
 # ## What the theorems say
 #
@@ -182,8 +182,8 @@ if as_written:
 #
 # Call the best coefficients $\boldsymbol\beta^*$. The second distance, $\gamma_n$, is how well the
 # smoother does. It has nothing to do with the bump height $\gamma$. For the variance,
-# $\gamma_n^2 = E\|\hat{\boldsymbol\sigma}^{2(\mathrm{LLR})} - \boldsymbol\psi\|^2$. For the mean the
-# smoother aims at the lack of fit, so
+# $\gamma_n^2 = E\|\hat{\boldsymbol\sigma}^{2(\mathrm{LLR})} - \boldsymbol\psi\|^2$. For the mean
+# the smoother aims at the lack of fit, so
 # $\gamma_n^2 = E\|\hat{\mathbf r}_\mu - (\boldsymbol\psi - \boldsymbol\psi_p(\boldsymbol\beta^*))\|^2$.
 #
 # The paper leaves $\gamma_n$ as a symbol, but the standard argument gives its size. A local line
@@ -202,9 +202,9 @@ if as_written:
 # > $\|\hat\lambda_\sigma^* \hat{\boldsymbol\sigma}^{2(\mathrm{LLR})} + (1 - \hat\lambda_\sigma^*) \hat{\boldsymbol\sigma}^{2(\mathrm{GLM})} - \boldsymbol\psi\|$
 # > is $O_p(n^{-1/2})$ if $\delta_n \to 0$, and $O_p(\gamma_n)$ otherwise.
 #
-# For a fixed, continuous truth, $\delta_n \to 0$ means that the model is right. Notice the hats: the
-# claim is made for the estimated $\lambda$, and the authors' slides confirm that it is meant for the
-# estimate and the oracle alike.
+# For a fixed, continuous truth, $\delta_n \to 0$ means that the model is right. Notice the hats:
+# the claim is made for the estimated $\lambda$, and the authors' slides confirm that it is meant
+# for the estimate and the oracle alike.
 #
 # ### The assumptions
 #
@@ -235,13 +235,14 @@ if as_written:
 # linear model, and the first iteration's mean is just MRR2. What is new is the gamma regression,
 # which is not linear in its coefficients. Lemma 1 says that under R1–R4 its information per
 # observation settles to an invertible matrix. Lemma 2 concludes that its squared error is
-# $O_p(n^{-1})$, like that of least squares. A Taylor expansion then gives A1, and the earlier results
-# apply. Each of these steps is cited and not written out, so here is our own sketch of the mechanism.
+# $O_p(n^{-1})$, like that of least squares. A Taylor expansion then gives A1, and the earlier
+# results apply. Each of these steps is cited and not written out, so here is our own sketch of the
+# mechanism.
 #
-# **For the oracle** it takes two lines. The best $\lambda$ is at least as good as $\lambda = 0$, the
-# parametric fit, whose error is $O_p(n^{-1/2})$ when the model is right. It is also at least as good
-# as $\lambda = 1$, whose error is $O_p(\gamma_n)$ whether the model is right or not. The oracle
-# inherits whichever rate is better.
+# **For the oracle** it takes two lines. The best $\lambda$ is at least as good as $\lambda = 0$,
+# the parametric fit, whose error is $O_p(n^{-1/2})$ when the model is right. It is also at least as
+# good as $\lambda = 1$, whose error is $O_p(\gamma_n)$ whether the model is right or not. The
+# oracle inherits whichever rate is better.
 #
 # **For an estimate** there is a toll. Any $\hat\lambda$ lies on the same parabola, a distance
 # $\hat\lambda - \lambda^*$ from the bottom, and for the printed estimate that distance is
@@ -269,13 +270,14 @@ assert np.isclose(
 #
 # ## The experiment
 #
-# An error proportional to $n^{s}$ is a straight line of slope $s$ on logarithmic axes. So the theorems
-# predict a slope of $-0.5$ for a right model, and $-0.4$ or steeper for a wrong one. We simulate two
-# worlds. In one both models are right. In the other both are wrong: the mean has bumps, and the
-# log variance is fitted by a straight line, as in the paper's Table 2.
+# An error proportional to $n^{s}$ is a straight line of slope $s$ on logarithmic axes. So the
+# theorems predict a slope of $-0.5$ for a right model, and $-0.4$ or steeper for a wrong one. We
+# simulate two worlds. In one both models are right. In the other both are wrong: the mean has
+# bumps, and the log variance is fitted by a straight line, as in the paper's Table 2.
 #
-# Each data set gets one iteration of the algorithm, with bandwidths chosen by PRESS\*\*. The rules for
-# $\lambda$ share the same parametric fit and the same repair, so they differ in $\lambda$ alone.
+# Each data set gets one iteration of the algorithm, with bandwidths chosen by PRESS\*\*. The rules
+# for $\lambda$ share the same parametric fit and the same repair, so they differ in $\lambda$
+# alone.
 
 # %%
 RULES = ["parametric", "oracle", "printed", "leave-one-out"]
@@ -330,7 +332,8 @@ for model, height, variance_degree in [("right", 0, 2), ("wrong", gamma, 1)]:
 # %% [markdown]
 # At each size we summarise the errors by their root mean square, and fit a line to the logarithms.
 # The slope's standard error comes from the bootstrap: resample the data sets and fit again. It
-# measures simulation noise only. It cannot say whether the line stays straight beyond our largest $n$.
+# measures simulation noise only. It cannot say whether the line stays straight beyond our largest
+# $n$.
 
 
 # %%
@@ -493,8 +496,8 @@ little short of the oracle, perhaps because the bandwidth was chosen on the same
 # %% [markdown]
 # ### Why it never reaches zero
 #
-# Suppose the model is right. The residuals are then close to pure noise $\boldsymbol\varepsilon$, the
-# repair is $\mathbf H\boldsymbol\varepsilon$ for the smoother matrix $\mathbf H$, and
+# Suppose the model is right. The residuals are then close to pure noise $\boldsymbol\varepsilon$,
+# the repair is $\mathbf H\boldsymbol\varepsilon$ for the smoother matrix $\mathbf H$, and
 #
 # $$ \hat\lambda_\mu^* \approx
 # \frac{\boldsymbol\varepsilon'\mathbf H\boldsymbol\varepsilon}{\boldsymbol\varepsilon'\mathbf H'\mathbf H\boldsymbol\varepsilon}
@@ -505,8 +508,9 @@ little short of the oracle, perhaps because the bandwidth was chosen on the same
 # $h_{ii}$ of its own observation, and so agrees with it for no good reason.
 #
 # Away from the ends, a row of $\mathbf H$ is the kernel $K(u) = e^{-u^2}$ scaled to sum to one. Its
-# diagonal entry is about $1/(nb\sqrt\pi)$ and its sum of squares about $1/(nb\sqrt{2\pi})$. Both $n$
-# and $b$ cancel. As the bandwidth shrinks, the printed estimate tends to $\sqrt2$, and is clipped to 1.
+# diagonal entry is about $1/(nb\sqrt\pi)$ and its sum of squares about $1/(nb\sqrt{2\pi})$. Both
+# $n$ and $b$ cancel. As the bandwidth shrinks, the printed estimate tends to $\sqrt2$, and is
+# clipped to 1.
 #
 # Leaving each observation out removes the diagonal from the numerator. What remains is a sum of
 # products of different noise terms, with mean zero, and the toll returns to order $1/n$.
@@ -535,7 +539,7 @@ for rule, share, error in zip(RULES, lambdas, missed):
     right.plot(longer, np.sqrt(longer) * median(error), **LOOKS[rule])
 for level in (0, np.sqrt(2)):
     left.axhline(level, color="#666666", linestyle="-", linewidth=0.6)
-left.set_yticks([-2, -1, 0, np.sqrt(2)], ["$-2$", "$-1$", "0", "√2"])
+left.set_yticks([-2, -1, 0, np.sqrt(2)], ["$-2$", "$-1$", "0", "1.41"])
 left.set(title=r"$\lambda_\mu$ before clipping: median and quartiles", xlabel="sample size $n$")
 right.set(title=r"Median error times $\sqrt{n}$", xlabel="sample size $n$", ylim=(0, None))
 size_axis(left, longer)
@@ -576,8 +580,8 @@ leave-one-out.
 # different estimate of $\lambda$. Our inference, which the authors have not confirmed, is narrower:
 # the formulas of §5.2, used as printed with this smoother, do not give the parametric rate.
 #
-# This matters when you use the method. By default `dmrr_lib` takes the printed $\lambda_\mu$ and the
-# leave-one-out $\lambda_\sigma$, because that pair reproduces the paper's tables;
+# This matters when you use the method. By default `dmrr_lib` takes the printed $\lambda_\mu$ and
+# the leave-one-out $\lambda_\sigma$, because that pair reproduces the paper's tables;
 # [chapter 8](08_report.ipynb) has the evidence. So its mean pays a real price for distrusting a
 # correct model. [Chapter 10](10_beyond.ipynb) sets out to lower that price.
 #
@@ -585,8 +589,8 @@ leave-one-out.
 #
 # **1.** With the wrong mean model, the error fell faster than $n^{-2/5}$. Is that simulation noise?
 # Compute $\gamma_n$ without simulating: the smoother is linear, so its squared bias is
-# $\|\mathbf H\mathbf f - \mathbf f\|^2$ for the lack of fit $\mathbf f$, and its variance at $x_i$ is
-# $\sum_j h_{ij}^2\sigma_j^2$. Take the best bandwidth at each $n$, and find the slope between
+# $\|\mathbf H\mathbf f - \mathbf f\|^2$ for the lack of fit $\mathbf f$, and its variance at $x_i$
+# is $\sum_j h_{ij}^2\sigma_j^2$. Take the best bandwidth at each $n$, and find the slope between
 # successive sizes. Then try again with a constant variance.
 
 
@@ -619,9 +623,9 @@ if as_written:
 
 # %% [markdown]
 # **2.** Our two worlds left out the case that motivates DMRR: a right variance model beside a wrong
-# mean model. Does the variance still get its parametric rate? Fit the gamma regression to the squared
-# MMRR residuals, then to the squared residuals of the parametric mean, and compare the slopes. To
-# save time, use the bandwidth schedule.
+# mean model. Does the variance still get its parametric rate? Fit the gamma regression to the
+# squared MMRR residuals, then to the squared residuals of the parametric mean, and compare the
+# slopes. To save time, use the bandwidth schedule.
 
 # %% tags=["solution"]
 from dmrr_lib.parametric import gamma_regression
@@ -650,8 +654,8 @@ if as_written:
 
 # %% [markdown]
 # **3.** The leave-one-out rule won when the model was right. Should it simply replace the printed
-# one? Compare their errors for the mean at $n = 20$, the paper's smallest sample, for several heights
-# of bump.
+# one? Compare their errors for the mean at $n = 20$, the paper's smallest sample, for several
+# heights of bump.
 
 # %% tags=["solution"]
 ratios = {}
@@ -666,9 +670,10 @@ if as_written:
 
 # %% [markdown] tags=["solution"]
 # Not in small samples. With so few points, a bump is hard to predict from its neighbours once one
-# of them is left out, so the rule turns down repairs that are real. It wins at $\gamma = 0$, draws at
-# 2.5 and loses beyond that. A rate says who wins in the end, and nothing about $n = 20$.
+# of them is left out, so the rule turns down repairs that are real. It wins at $\gamma = 0$, draws
+# at 2.5 and loses beyond that. A rate says who wins in the end, and nothing about $n = 20$.
 
 # %% [markdown]
 # More than once in this chapter the bandwidth search had a hand in the result.
-# [Chapter 6](06_press.ipynb) opens it up, and builds the estimates of $\lambda$ that we took on trust.
+# [Chapter 6](06_press.ipynb) opens it up, and builds the estimates of $\lambda$ that we took on
+# trust.
