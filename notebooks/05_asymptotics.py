@@ -76,9 +76,9 @@ def norm(h):
 # So one derivation serves both. Expand the squared error:
 #
 # $$ \|\hat{\boldsymbol\psi}_p + \lambda\mathbf d - \boldsymbol\psi\|^2
-# = \|\boldsymbol\psi - \hat{\boldsymbol\psi}_p\|^2
-# - 2\lambda \langle \mathbf d, \boldsymbol\psi - \hat{\boldsymbol\psi}_p \rangle
-# + \lambda^2 \|\mathbf d\|^2 . $$
+# = \|\boldsymbol\psi - \hat{\boldsymbol\psi}_p\|^2 -
+# 2\lambda \langle \mathbf d, \boldsymbol\psi - \hat{\boldsymbol\psi}_p \rangle +
+# \lambda^2 \|\mathbf d\|^2 . $$
 #
 # This is a parabola in $\lambda$. Its derivative vanishes at
 # $\lambda^* = \langle \mathbf d, \boldsymbol\psi - \hat{\boldsymbol\psi}_p \rangle / \|\mathbf d\|^2$,
@@ -249,8 +249,8 @@ if as_written:
 # $\langle \mathbf d, \mathbf y - \boldsymbol\psi \rangle / \|\mathbf d\|^2$. Before clipping, then,
 #
 # $$ \|\hat{\boldsymbol\psi}_p + \hat\lambda^*\mathbf d - \boldsymbol\psi\|^2
-# = \|\hat{\boldsymbol\psi}_p + \lambda^*\mathbf d - \boldsymbol\psi\|^2
-# + \Big\langle \frac{\mathbf d}{\|\mathbf d\|},\ \mathbf y - \boldsymbol\psi \Big\rangle^2 . $$
+# = \|\hat{\boldsymbol\psi}_p + \lambda^*\mathbf d - \boldsymbol\psi\|^2 +
+# \Big\langle \frac{\mathbf d}{\|\mathbf d\|},\ \mathbf y - \boldsymbol\psi \Big\rangle^2 . $$
 
 # %%
 base, d = mean.parametric.fitted, mean.local.fitted

@@ -162,8 +162,8 @@ assert np.allclose(PRESS, criteria(smoother, r).press)
 # charged for flexibility, and charging twice can push the choice all the way to a straight line.
 # The second step pushes back:
 #
-# $$ \mathrm{PRESS}^{**} = \frac{\mathrm{PRESS}}{n - \operatorname{trace}(\mathbf H^{(\mathrm{LLR})})
-# + [n - (k+1)]\,\dfrac{SSE_{\max} - SSE_b}{SSE_{\max}}} . $$
+# $$ \mathrm{PRESS}^{**} = \frac{\mathrm{PRESS}}{n - \operatorname{trace}(\mathbf H^{(\mathrm{LLR})}) +
+# [n - (k+1)]\,\dfrac{SSE_{\max} - SSE_b}{SSE_{\max}}} . $$
 #
 # Here $k$ is the number of regressors in the smoother, which is one. $SSE_{\max}$ is the largest
 # SSE over all bandwidths; we take the limit $b \to \infty$, where the smoother is the least-squares
