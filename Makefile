@@ -58,6 +58,9 @@ assignments: $(call needs,instructor) ## write student versions to build/assignm
 grade: $(call needs,instructor) ## run and grade students' notebooks into grades/: SUBMISSIONS=folder [ASSIGNMENT=1]
 	@$(PY) -m course grade $(COURSE) $(call option,SUBMISSIONS,submissions) $(call option,TIMEOUT,timeout) $(call option,JOBS,jobs)
 
+benchmark: $(call needs,benchmark) ## time everything, beside the peers that are installed [PARTS=study]
+	$(PY) benchmarks/speed.py $(PARTS)
+
 INSTALL = .venv/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .venv/ready: constraints.txt

@@ -89,6 +89,7 @@ def npar3(
     uncorrected = uncorrected or npar2(design, y)
     mean, variance = uncorrected.mean, uncorrected.variance
     kept = 1 + mean.variance(mean.smoother.points) - 2 * mean.leverage
+    kept = np.maximum(kept, (1 - mean.leverage) ** 2)  # true exactly; binning can undercut it
     kept = np.where(mean.isolated | design.remote, 1, kept)  # those squares were replaced
     divisor = variance.smoother.smooth(kept, variance.choice, positive=True)
     return _in_one_pass(

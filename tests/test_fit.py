@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dmrr_lib as dmrr
-from dmrr_lib.fitting.fit import METHODS
+from dmrr_lib.methods import METHODS
 
 every_method = pytest.mark.parametrize("method", METHODS)
 rng = np.random.default_rng(0)
@@ -83,6 +83,7 @@ def arrays(x=x, y=y, **more):
     ("arguments", "cause"),
     [
         (arrays(x[:7], y[:7]), "too few points"),
+        (arrays(x[:9], np.r_[0, y[1:9]] * x[:9] ** 2, method="par", variance=2), "without limit"),
         (arrays([], []), "too few points"),
         (arrays(x=np.ones(60)), "'x' is constant"),
         (arrays(y=np.full(60, 0.1)), "'y' is constant"),
@@ -95,7 +96,7 @@ def arrays(x=x, y=y, **more):
         (arrays(y=days), "not dates"),
         (arrays(y=y + 1j), "complex"),
         (arrays(x=["a"] * 60), "numbers or dates"),
-        (arrays(x=x % 2), r"rank-deficient.*x\^2"),
+        (arrays(x=np.column_stack([x, 2 * x])), "rank-deficient.*x2"),
         (arrays(pd.Series(x), pd.Series(y)[::-1]), "different orders"),
         (arrays(method="loess"), "dmrr, par, npar1"),
         (arrays(mean=-1), "degree"),
@@ -129,7 +130,7 @@ def test_bad_input_names_its_cause(arguments, cause):
 @pytest.mark.parametrize("far", [150, 1e3, 1e8])
 def test_an_isolated_far_point_harms_nothing(method, far):
     fit = dmrr.fit(np.append(x, far), np.append(y, 0.5), method)
-    assert 0.03 < fit.sd().min() and fit.sd().max() < 2
+    assert fit.sd().min() > 0.03 and fit.sd().max() < 2
     if method != "par":
         assert np.std(fit.mean(x) - np.sin(x / 8)) < 0.15
 
@@ -147,7 +148,7 @@ def test_curves_are_bridged_in_a_gap_and_level_beyond_the_data(method):
     fit = dmrr.fit(np.where(x < 30, x, x + 100), y, method)
     for curve in (fit.mean, fit.variance):
         first, left, right, last = curve([0, 29, 130, 159])
-        with pytest.warns(UserWarning, match="3 values of 'x' lie far"):
+        with pytest.warns(UserWarning, match="'x' is far from the data at 3 of"):
             assert_allclose(curve([-1e9, 79.5, 1e9]), [first, (left + right) / 2, last])
 
 
@@ -169,6 +170,12 @@ def test_several_regressors_a_factor_and_a_separate_variance(method):
         fit.prediction_interval(frame[["a", "b"]])
     with pytest.raises(ValueError, match="categories"):
         fit.mean(frame.assign(group="new"))
+
+
+def test_a_two_valued_regressor_gets_no_square():
+    fit = dmrr.fit({"t": x, "odd": x % 2}, y + 5 * (x % 2))
+    assert list(fit.summary().mean.coefficients) == ["Intercept", "t", "t^2", "odd"]
+    assert fit.summary().mean.coefficients["odd"] == pytest.approx(5, abs=0.3)
 
 
 def test_formulas_and_degrees_agree():

@@ -6,7 +6,7 @@ import pytest
 import dmrr_lib as dmrr
 from dmrr_lib import kernel
 from dmrr_lib.fitting import fit as fitting
-from dmrr_lib.fitting.fit import METHODS
+from dmrr_lib.methods import METHODS
 
 SHAPES = {
     "even": (lambda rng, n: np.linspace(0, 1, n), lambda x: np.sin(9 * x), lambda x: 0.2 + x),

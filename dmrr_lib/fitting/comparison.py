@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dmrr_lib.fitting.fit import METHODS, check_settings, fit_sample
+from dmrr_lib.fitting.checks import check_settings
+from dmrr_lib.fitting.fit import fit_sample
 from dmrr_lib.fitting.sample import Sample, gather
+from dmrr_lib.methods import METHODS
 from dmrr_lib.model import Array
 
 if TYPE_CHECKING:

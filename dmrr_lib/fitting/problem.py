@@ -53,6 +53,11 @@ def smoothed_regressors(sample: Sample) -> tuple[tuple[str, ...], tuple[str, ...
     return mean or variance, variance or mean
 
 
+def can_pool(sample: Sample) -> bool:
+    """Pooling needs one numeric regressor, shared by both curves."""
+    return len(sample.columns) == 1 and len(smoothed_regressors(sample)[0]) == 1
+
+
 def pose(sample: Sample, ordered: Columns, cells: Cells | None) -> tuple[Problem, bool]:
     """The problem on the sample's rows or on `cells`, and whether those were narrow enough."""
     for_mean, for_variance = (

@@ -197,8 +197,8 @@ class Fit:
         for name, column in numeric.items():
             if far := np.count_nonzero(self.supports[name].is_far(column)):
                 message = (
-                    f"{far} values of {name!r} lie far from the data, where curves are only "
-                    "bridged or held level and intervals do not apply"
+                    f"{name!r} is far from the data at {far} of the new points; there the curves "
+                    "are only bridged or held level, and the intervals do not apply"
                 )
                 warnings.warn(message, stacklevel=3)
         return columns

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import comb
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,13 +16,25 @@ from dmrr_lib.model import Array
 MAX_DEGREE = 10
 
 
+class Powers(NamedTuple):
+    """Powers 1 to `degree` of (x − centre) / span. Raw powers of x would lose digits."""
+
+    degree: int
+    centre: float
+    span: float
+
+    @classmethod
+    def of(cls, x: Array, degree: int) -> "Powers":
+        if len(np.unique(x[:1000])) <= degree:  # on k values, powers from k up add nothing
+            degree = min(degree, len(np.unique(x)) - 1)
+        return cls(degree, x.mean(), np.ptp(x))
+
+
 @dataclass(frozen=True)
 class Polynomial:
-    """An intercept, plus powers 1 to `degree` of each regressor."""
+    """An intercept, plus powers of each regressor."""
 
-    regressors: tuple[str, ...]
-    degree: int
-    scales: tuple[tuple[float, float], ...]  # centre and range: raw powers would lose digits
+    powers: dict[str, Powers]
 
     @classmethod
     def of(cls, columns: Columns, degree: int) -> "Polynomial":
@@ -32,8 +44,11 @@ class Polynomial:
                 f"a model is a degree from 0 to {MAX_DEGREE}, or a formula with data=; "
                 f"not {degree!r}"
             )
-        scales = tuple((float(c.mean()), float(np.ptp(c)) or 1.0) for c in columns.values())
-        return cls(tuple(columns), int(degree), scales)
+        return cls({name: Powers.of(x, int(degree)) for name, x in columns.items()})
+
+    @property
+    def regressors(self) -> tuple[str, ...]:
+        return tuple(self.powers)
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -41,26 +56,26 @@ class Polynomial:
 
     @property
     def names(self) -> list[str]:
-        powers = ["", *(f"^{k}" for k in range(2, self.degree + 1))][: self.degree]
-        return ["Intercept"] + [name + power for name in self.regressors for power in powers]
+        terms = [(name, k) for name, p in self.powers.items() for k in range(1, p.degree + 1)]
+        return ["Intercept"] + [name if k == 1 else f"{name}^{k}" for name, k in terms]
 
     def matrix(self, columns: Columns) -> Array:
         terms = [np.ones(len(next(iter(columns.values()))))]
-        for name, (centre, span) in zip(self.regressors, self.scales, strict=True):
+        for name, (degree, centre, span) in self.powers.items():
             t = (columns[name] - centre) / span
-            for k in range(self.degree):
+            for k in range(degree):
                 terms.append(terms[-1] * t if k else t)
         return np.array(terms).T
 
     def to_user_units(self) -> Array:
-        """The matrix that turns coefficients of ((x − centre)/range)ᵏ into those of xᵏ."""
-        change = np.zeros((len(self.names),) * 2)
-        change[0, 0] = 1
-        for j, (centre, span) in enumerate(np.array(self.scales)):
-            place = [0, *range(1 + j * self.degree, 1 + (j + 1) * self.degree)]
-            for k in range(1, self.degree + 1):
+        """The matrix that turns coefficients of these powers into those of x, x², ..."""
+        change, first = np.eye(len(self.names)), 1
+        for degree, centre, span in self.powers.values():
+            place = [0, *range(first, first + degree)]
+            for k in range(1, degree + 1):
                 for i in range(k + 1):
                     change[place[i], place[k]] = comb(k, i) * (-centre / span) ** (k - i) / span**i
+            first += degree
         return change
 
 

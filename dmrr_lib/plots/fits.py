@@ -1,5 +1,6 @@
 """The two pictures of a user's fit."""
 
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
@@ -115,6 +116,7 @@ def _holding_others(fit: "Fit", name: str, x: NDArray[Any]) -> dict[str, NDArray
 
 
 def _label_x(ax: Axes, fit: "Fit", name: str) -> None:
-    ax.set_xlabel(name, parse_math=False)
+    ax.set_xlabel(textwrap.fill(name, 70 // len(fit.supports)), parse_math=False)
     if name in fit.sample.calendar.origins:
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+        ticks = AutoDateLocator(minticks=2, maxticks=8 if len(fit.supports) == 1 else 5)
+        ax.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))

@@ -1,0 +1,60 @@
+"""Time one Python contestant in a process of its own, speaking as `speed_peers.R` does."""
+
+import sys
+import time
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+NOT_INSTALLED = 77
+
+
+def best_time(work: Callable[[], Any], budget: float = 1.0) -> tuple[float, Any]:
+    """The least CPU time of as many runs as start within the budget, and the last result."""
+    times, result = [0.0], None
+    while sum(times) < budget:
+        result = None  # free the last run's memory first
+        start = time.process_time()
+        result = work()
+        times.append(time.process_time() - start)
+    return min(times[1:]), result
+
+
+def fitter(name: str) -> Callable[[Any, Any], tuple[Any, Any]]:
+    """A function of x and y that returns the mean and variance curves."""
+    if name in ("statsmodels", "pygam") and not find_spec(name):
+        sys.exit(NOT_INSTALLED)
+    if name == "statsmodels":
+        from statsmodels.nonparametric.kernel_regression import KernelReg
+
+        def fit(x: Any, y: Any) -> tuple[Any, Any]:
+            first = KernelReg(y, x, "c", rng=0)
+            second = KernelReg((y - first.fit()[0]) ** 2, x, "c", rng=0)
+            return lambda at: first.fit(at)[0], lambda at: second.fit(at)[0]
+
+    elif name == "pygam":
+        from pygam import GammaGAM, LinearGAM
+
+        def fit(x: Any, y: Any) -> tuple[Any, Any]:
+            first = LinearGAM().gridsearch(x[:, None], y, progress=False)
+            squares = (y - first.predict(x)) ** 2 + 1e-12
+            return first.predict, GammaGAM().gridsearch(x[:, None], squares, progress=False).predict
+
+    else:
+        import dmrr_lib as dmrr
+
+        def fit(x: Any, y: Any) -> tuple[Any, Any]:
+            result = dmrr.fit(x, y, name)
+            return result.mean, result.variance
+
+    return fit
+
+
+if __name__ == "__main__":
+    name, path, rows = sys.argv[1:]
+    x, y, grid = np.split(np.fromfile(path), [int(rows), 2 * int(rows)])
+    fit = fitter(name)
+    seconds, curves = best_time(lambda: fit(x, y))
+    print("\n", seconds, *(value for curve in curves for value in curve(grid)))
