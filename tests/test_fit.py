@@ -111,6 +111,7 @@ def arrays(x=x, y=y, **more):
         (formula("y ~ a + I(2 * a)"), r"rank-deficient.*I\(2 \* a\)"),
         (formula("y ~ a + missing"), "missing"),
         (formula("y ~ a +* b"), "cannot use the formula"),
+        (formula("y ~ I(a - a.mean())"), "depends on other rows"),
         (formula("~ a"), "needs a response"),
         (formula("group ~ a"), "numbers"),
         (formula("y ~ np.log(a - 0.5)"), "not a finite number"),
@@ -176,6 +177,13 @@ def test_a_two_valued_regressor_gets_no_square():
     fit = dmrr.fit({"t": x, "odd": x % 2}, y + 5 * (x % 2))
     assert list(fit.summary().mean.coefficients) == ["Intercept", "t", "t^2", "odd"]
     assert fit.summary().mean.coefficients["odd"] == pytest.approx(5, abs=0.3)
+
+
+def test_dotted_names_and_numbered_categories():
+    data = frame.assign(**{"a.b": frame.a, "a": np.nan, "k": pd.Categorical(np.arange(300) % 3)})
+    fit = dmrr.fit(**formula("y ~ a.b + k", data=data))
+    assert list(fit.summary().mean.coefficients) == ["Intercept", "a.b", "k[T.1]", "k[T.2]"]
+    assert_allclose(fit.mean({"a.b": frame.a[:3], "k": [0, 1, 2]}), fit.mean()[:3])
 
 
 def test_formulas_and_degrees_agree():

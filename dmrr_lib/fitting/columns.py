@@ -44,6 +44,8 @@ def plain(values: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"{name!r} must be one column, not of shape {array.shape}")
     if np.ma.is_masked(values):
         array = np.where(values.mask, np.array(None), array.astype(object))
+    if str(getattr(values, "dtype", "")) == "category":  # a factor, even if its levels are numbers
+        return np.where(values.isnull(), np.array(None), array.astype(object))
     if array.dtype.kind in "OUST":
         array = _from_objects(array.astype(object))
     if array.dtype.kind == "c":
@@ -111,5 +113,6 @@ class Calendar:
 def require_numbers(columns: Columns) -> None:
     for name, column in columns.items():
         if column.dtype == object:
-            odd = next(value for value in column if not isinstance(value, int | float | None))
-            raise ValueError(f"{name!r} must hold numbers or dates, but it holds {odd!r}")
+            odd = (repr(value) for value in column if not isinstance(value, int | float | None))
+            holds = next(odd, "categories")
+            raise ValueError(f"{name!r} must hold numbers or dates, but it holds {holds}")

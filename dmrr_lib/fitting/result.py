@@ -192,6 +192,9 @@ class Fit:
         if len({len(column) for column in columns.values()}) > 1:
             raise ValueError("the columns of x_new differ in length")
         columns = self.sample.calendar.to_numbers(columns)
+        factors = (name for name in names if self.sample.columns[name].dtype == object)
+        for name in factors:
+            columns[name] = np.where(is_missing(columns[name]), np.array(None), columns[name])
         numeric = {name: columns[name] for name in names if name in self.supports}
         require_numbers(numeric)
         for name, column in numeric.items():

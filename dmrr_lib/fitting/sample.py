@@ -108,9 +108,9 @@ def _from_formulas(data: dict[str, Any], mean: str, variance: int | str) -> Samp
 
 def _complete_rows(given: dict[str, Any]) -> tuple[Columns, Calendar, int]:
     columns = {name: plain(values, name) for name, values in given.items()}
-    lengths = {name: len(column) for name, column in columns.items()}
-    if len(set(lengths.values())) > 1:
-        raise ValueError(f"the columns differ in length: {lengths}")
+    lengths = {len(column): f"{name!r} has {len(column)}" for name, column in columns.items()}
+    if len(lengths) > 1:
+        raise ValueError(f"the columns differ in length: {', '.join(lengths.values())}")
     labels = [values.index for values in given.values() if hasattr(values, "iloc")]
     if any(not i.equals(labels[0]) and i.isin(labels[0]).all() for i in labels[1:]):
         raise ValueError("the Series have the same index in different orders; align them first")

@@ -89,16 +89,19 @@ class Formula:
 
     @classmethod
     def of(cls, columns: Columns, side: Any) -> "Formula":
-        spec = _evaluate(side, columns).model_spec
-        numeric = {
-            variable
-            for factor, variables in spec.factor_variables.items()
-            for variable in variables
-            if not factor.expr.startswith("C(")
-        }
-        variables = tuple(name for name in columns if name in spec.required_variables)
-        regressors = tuple(v for v in variables if v in numeric and columns[v].dtype != object)
-        return cls(spec, variables, regressors)
+        matrix = _evaluate(side, columns)
+        factors = _factors(side)
+        numeric = _mentioned([f for f in factors if not f.startswith("C(")], list(columns))
+        regressors = tuple(name for name in numeric if columns[name].dtype != object)
+        formula = cls(matrix.model_spec, tuple(_mentioned(factors, list(columns))), regressors)
+
+        alone = formula.matrix({name: column[:1] for name, column in columns.items()})
+        if not np.allclose(alone, np.asarray(matrix, dtype=float)[:1], rtol=1e-9, atol=1e-12):
+            raise ValueError(
+                f"a term of {str(side)!r} depends on other rows, so it cannot be used to predict; "
+                "center(x) and scale(x) remember the mean and sd that they were fitted with"
+            )
+        return formula
 
     @property
     def names(self) -> list[str]:
@@ -130,15 +133,18 @@ def parse(text: str, available: list[str]) -> tuple[Any, Any, list[str]]:
         left, right = getattr(formula, "lhs", None), getattr(formula, "rhs", formula)
         if not isinstance(right, formulaic.SimpleFormula):
             raise ValueError(f"cannot use the formula {text!r}: it has several parts")
-        # A formula's own list leaves out names inside transforms such as poly(x, 2).
-        mentioned = " ".join(
-            factor.expr for side in (left or [], right) for term in side for factor in term.factors
-        )
-    return (
-        left,
-        right,
-        [name for name in available if re.search(rf"(?<!\w){re.escape(name)}(?![\w(])", mentioned)],
-    )
+    return left, right, _mentioned(_factors(left or []) + _factors(right), available)
+
+
+def _factors(side: Any) -> list[str]:
+    return [factor.expr for term in side for factor in term.factors]
+
+
+def _mentioned(factors: list[str], names: list[str]) -> list[str]:
+    """The names that occur. formulaic's own list misses poly(x, 2) and Sepal.Length."""
+    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    found = re.findall(rf"(?<![\w.])({choices})(?![\w(])", " ".join(factors))
+    return [name for name in dict.fromkeys(found) if name in names]
 
 
 def _evaluate(model: Any, columns: Columns) -> Any:
