@@ -35,6 +35,14 @@ class Cell:
     n: int
     gamma: float
 
+    def __post_init__(self) -> None:
+        if self.table not in VARIANCE_DEGREE:
+            raise ValueError(f"the paper has tables 1 and 2, not {self.table}")
+        if self.n < 8:
+            raise ValueError(f"the five methods need n of at least 8, not {self.n}")
+        if not np.isfinite(self.gamma):
+            raise ValueError(f"γ must be finite, not {self.gamma}")
+
     @property
     def design(self) -> Design:
         return _design(self.n, VARIANCE_DEGREE[self.table])
@@ -97,10 +105,10 @@ def run_study(
     """
     if replicates < 2:
         raise ValueError(f"a standard error needs at least 2 replicates, not {replicates}")
-    if min(sizes) < 8:
-        raise ValueError(f"the five methods need n of at least 8, not {min(sizes)}")
     levels = [list(dict.fromkeys(level)) for level in (tables, sizes, map(float, gammas))]
     cells = [Cell(*key) for key in product(*levels)]  # type: ignore[arg-type]
+    if not cells:
+        raise ValueError("a study needs at least one table, one size and one γ")
     jobs = []
     for cell in cells:
         size = int(np.clip(500_000 // cell.n, 1, CHUNK))
@@ -146,7 +154,10 @@ def _backend(workers: int, scheduler: str | None) -> Iterator[None]:
         with joblib.parallel_config(n_jobs=workers):
             yield
     else:
-        from distributed import Client
+        try:
+            from distributed import Client
+        except ImportError:
+            raise RuntimeError("a scheduler needs Dask: pip install 'dask[distributed]'") from None
 
         with Client(scheduler), joblib.parallel_config("dask", n_jobs=-1):
             yield
