@@ -23,8 +23,12 @@ from course.submissions import Work
 MAX_RESTARTS = 12
 MAX_OUTPUTS = 50  # of one cell
 MAX_CHARACTERS = 3000  # of one piece of printed text
-# Where the system allows, a loop that eats memory stops at 4 GB.
-LIMIT_MEMORY = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (2**32, 2**32))"
+# exit() then ends only its own cell. Where the system allows, memory is limited to 4 GB.
+PREAMBLE = """
+from sys import exit, exit as quit
+import resource
+resource.setrlimit(resource.RLIMIT_DATA, (2**32, 2**32))
+"""
 _QUIET = logging.Logger("autograde", logging.CRITICAL + 1)
 
 
@@ -38,7 +42,7 @@ class Score:
     message: str = ""
     written: bool = False
     answer: str = ""
-    shown: list[dict[str, str]] = field(default_factory=list)  # the outputs above a question
+    shown: list[dict[str, str]] = field(default_factory=list)  # by the cell above a question
 
 
 @dataclass
@@ -59,7 +63,7 @@ def without_running(student: str, master: NotebookNode, status: str, notes: list
 
 
 def autograde(student: str, master: NotebookNode, work: Work, timeout: int) -> Result:
-    """A cell that hangs or kills Python is struck out, and the notebook starts again without it."""
+    """A cell that hangs or crashes is struck out, and the notebook starts again without it."""
     cells = _assemble(master, work)
     struck: dict[int, str] = {}
     while len(struck) <= MAX_RESTARTS and (fatal := _run(cells, master, struck, timeout)):
@@ -70,7 +74,7 @@ def autograde(student: str, master: NotebookNode, work: Work, timeout: int) -> R
     trouble = ""  # from the latest answer cell
     for cell in cells:
         if sources.role(cell) == "answer":
-            trouble, shown = _error(cell), []
+            trouble = _error(cell)
         elif sources.role(cell) == "check":
             scores.append(score := _empty_score(cell))
             score.earned = float(determine_grade(cell)[0])
@@ -79,11 +83,11 @@ def autograde(student: str, master: NotebookNode, work: Work, timeout: int) -> R
         elif sources.role(cell) == "question":
             scores.append(score := _empty_score(cell))
             if cell.id in work.answers:
-                score.earned, score.answer, score.shown = None, work.answers[cell.id], shown[-4:]
+                score.earned, score.answer, score.shown = None, work.answers[cell.id], shown
             else:
                 score.message = "Not answered."
         elif sources.role(cell) == "supplied" and cell.cell_type == "code":
-            shown += [_displayed(output) for output in cell.outputs]
+            shown = [_displayed(output) for output in cell.outputs]
 
     notes = [f"{_describe(cells[index])} {why}." for index, why in struck.items()]
     if len(struck) > MAX_RESTARTS:
@@ -118,7 +122,7 @@ def _run(
 
     kernel = _Kernel(timeout)
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder, kernel.running(folder):
-        kernel.run(LIMIT_MEMORY)
+        kernel.run(PREAMBLE)
         for index, cell in code:
             if index not in struck:
                 ours = sources.role(cell) in ("supplied", "check")
@@ -130,6 +134,8 @@ def _run(
                     return index, f"ran for more than {timeout} seconds and was stopped"
                 except DeadKernelError:
                     return index, "ended the Python process"
+                if _error(cell).startswith("MemoryError"):  # what it holds would starve the rest
+                    return index, "ran out of memory"
             if sources.role(cell) == "check" and _error(cell):
                 restore.append(solutions[sources.part(cell)])
     return None
@@ -143,6 +149,7 @@ class _Kernel(Execute):  # type: ignore[misc]
             timeout=timeout,
             interrupt_on_timeout=False,  # code can swallow an interrupt
             iopub_timeout=timeout,
+            coalesce_streams=True,
             shutdown_kernel="immediate",
             log=_QUIET,
         )
@@ -203,4 +210,4 @@ def _displayed(output: NotebookNode) -> dict[str, str]:
 def _describe(cell: NotebookNode) -> str:
     if sources.role(cell) in ("answer", "check"):
         return f"The {sources.role(cell)} for {sources.part(cell)}"
-    return f"The {sources.role(cell)} cell that begins {cell.source.strip()[:40]!r}"
+    return f"The {sources.role(cell)} cell that begins {cell.source.strip().splitlines()[0][:40]!r}"

@@ -51,8 +51,8 @@ def _grade_one(
     if copies := submission.copies.get(source.stem):
         file, work = max(copies, key=lambda copy: len(copy[1].answers))
         seed, notes = seeds.for_grading(student, work.stamped_seed)
-        if work.typed_seed not in (seed, None):
-            notes.append(f"The notebook sets seed {work.typed_seed}; it was graded with {seed}.")
+        if work.edited:
+            notes.append("The seed, a check or a supplied cell had been edited, and was restored.")
         if len(copies) > 1:
             notes.append(f"Of {len(copies)} copies, {file} was graded.")
         master = sources.instructor_version(source, seed)

@@ -35,12 +35,12 @@ class Marks:
     def add_rows(self, results: list[Result]) -> None:
         """One for each answer that has none yet, question by question."""
         known = len(self.rows)
-        for scores in zip(*([*result.scores, ADJUSTMENT] for result in results)):
-            for result, score in zip(results, scores):
-                name = row_id(result.student, score)
-                if (score.earned is None or score is ADJUSTMENT) and name not in self.marks:
-                    out_of = f"{score.out_of:g}" if score.out_of else ""
-                    self.rows.append(dict(zip(COLUMNS, [name, score.name, result.student, out_of])))
+        waiting = [(s, r.student) for r in results for s in r.scores if s.earned is None]
+        waiting.sort(key=lambda pair: pair[0].name)
+        for score, student in waiting + [(ADJUSTMENT, result.student) for result in results]:
+            if (name := row_id(student, score)) not in self.marks:
+                out_of = f"{score.out_of:g}" if score.out_of else ""
+                self.rows.append(dict(zip(COLUMNS, [name, score.name, student, out_of])))
         if len(self.rows) > known:
             rows = [row | {"mark": self._number(row)} for row in self.rows]
             write_csv(self.path, [self.columns, *([r.get(c) for c in self.columns] for r in rows)])

@@ -66,7 +66,7 @@ def write_grades(path: Path, results: list[Result]) -> None:
 
 def write_feedback(path: Path, master: NotebookNode, result: Result) -> None:
     out_of = sum(score.out_of for score in result.scores)
-    waiting = f", with {to_mark(result)} written to be marked" if to_mark(result) else ""
+    waiting = " so far (answers shown as ? have yet to be marked)" if to_mark(result) else ""
     body = [
         f"<p><b>{escape(result.student)}</b>: {total(result.scores):g} of {out_of:g} points"
         f"{waiting}. Status: {result.status}.</p>",
@@ -101,7 +101,7 @@ def write_marking_page(path: Path, master: NotebookNode, results: list[Result]) 
                         *map(_output, score.shown),
                         "</details>",
                     ]
-    _write_page(path, f"Marking: {_title(master)}", body)
+    _write_page(path, f"{_title(master)} (marking)", body)
 
 
 def _output(shown: dict[str, str]) -> str:

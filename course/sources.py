@@ -15,7 +15,6 @@ from nbgrader import preprocessors, utils
 
 FOLDER = Path(__file__).resolve().parents[1] / "notebooks" / "assignments"
 INSTRUCTIONS = Path(__file__).with_name("instructions.md")
-SEED_LINE = re.compile(r"^seed = (\d+)", re.MULTILINE)
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 _FOR_STUDENTS = (
@@ -48,7 +47,7 @@ def instructor_version(source: Path, seed: int = 1) -> NotebookNode:
         role = next((key for key in ("answer", "check", "question") if key in given), "supplied")
         cell.id = f"{source.stem[:2]}-{role}-{given.get(role, number)}"
         if "parameters" in given.get("tags", []):
-            cell.source = SEED_LINE.sub(f"seed = {seed}", cell.source)
+            cell.source = re.sub(r"\bseed = \d+", f"seed = {seed}", cell.source)
         for_nbgrader = {
             "schema_version": 3,
             "grade_id": cell.id,

@@ -22,7 +22,7 @@ class Work:
     answers: dict[str, str] = field(default_factory=dict)  # by cell id
     added: dict[str, list[str]] = field(default_factory=dict)  # code, by the id of the cell above
     stamped_seed: int | None = None
-    typed_seed: int | None = None
+    edited: bool = False  # whether the seed, a check or a supplied cell was changed
 
 
 @dataclass
@@ -95,13 +95,14 @@ def _extract(notebook: NotebookNode, blank: NotebookNode) -> Work:
     above = blank.cells[0].id
     for cell in notebook.cells:
         name, text = sources.identity(cell), cell.source.strip("\n")
-        if cell.cell_type == "code" and (typed := sources.SEED_LINE.search(text)):
-            work.typed_seed = int(typed[1][:100])
         if name in released:
             above, original = name, released[name]
-            if text.strip() == original.source or not original.metadata.nbgrader.solution:
-                continue
-            if text.strip():  # a duplicated cell carries the same id, and the copies add up
+            if original.metadata.nbgrader.locked:
+                work.edited |= "nbgrader" in cell.metadata and not sources.is_untouched(cell)
+            elif text.strip() not in (
+                "",
+                original.source,
+            ):  # a duplicated cell carries the same id, and the copies add up
                 work.answers[name] = f"{work.answers.get(name, '')}\n\n{text}".lstrip("\n")
         elif name.startswith(f"{above[:2]}-") or not text.strip():
             continue  # a cell that a later edition of the source no longer has

@@ -264,7 +264,8 @@ def _(rng):
 #
 # 1. Fit $\beta$ with the current variances.
 # 2. Fit $\theta$ to the squares of the residuals $y - X\beta$, and update the variances.
-# 3. Stop if no entry of $\beta$ has moved by more than `1e-8` since the round before.
+# 3. Stop if no entry of $\beta$ has moved by more than `1e-8` since the round before. The first round
+#    has nothing to compare with, so it never stops here.
 #
 # Each turn maximises $\ell$ over its own parameters, so $\ell$ can only rise.
 
@@ -414,29 +415,34 @@ for name, model, b, th, v in [
 #
 # We can say exactly what the variance model is being fed. Take the first round of Aitkin's method,
 # which is ordinary least squares. Its residuals are $e = My$, where $M = I - X(X'X)^{-1}X'$. If $y$
-# has mean vector $\mu$ and independent errors with variances $\sigma_j^2$, then
+# has mean vector $\mu$ and covariance matrix $\Sigma$, then
 #
 # $$ E(e_i^2) = \big(E\,e_i\big)^2 + \operatorname{Var}(e_i) . $$
 #
-# Work out both terms from $M$, $\mu$ and the $\sigma_j^2$, remembering that $e_i = \sum_j M_{ij} y_j$.
-# Return them separately. No simulation is needed.
+# Work out both terms from $M$, $\mu$ and $\Sigma$, and return them separately. No simulation is needed.
+# Sensors drift, which correlates neighbouring readings, so do not assume that $\Sigma$ is diagonal.
+# Recall that $\operatorname{Cov}(Ay) = A \Sigma A'$.
 
 
 # %% answer="expected_squares"
-def expected_squares(X, mean, variances):
+def expected_squares(X, mean, covariance):
     """(lack_of_fit, noise): the arrays (E eᵢ)² and Var(eᵢ) for the OLS residuals from X."""
     # BEGIN SOLUTION
     M = np.eye(len(X)) - X @ np.linalg.pinv(X)
-    return (M @ mean) ** 2, M**2 @ variances
+    return (M @ mean) ** 2, np.diag(M @ covariance @ M.T)
     # END SOLUTION
 
 
 # %% check="expected_squares" points=10
-toy_parts = expected_squares(np.ones((3, 1)), np.array([0.0, 0.0, 6.0]), np.array([9.0, 9.0, 18.0]))
+toy_parts = expected_squares(np.ones((3, 1)), np.array([0.0, 0.0, 6.0]), np.diag([9.0, 9.0, 18.0]))
 assert np.shape(toy_parts) == (2, 3), "Return two arrays, each with one entry for each reading."
 assert np.allclose(toy_parts[0], [4, 4, 16]), "A constant misses (0, 0, 6) by (−2, −2, 4). Square."
 assert np.allclose(toy_parts[1], [7, 7, 10]), (
-    "The variance of a sum Σ aⱼyⱼ is Σ aⱼ²σⱼ². Every reading contributes to every residual."
+    "Var(eᵢ) is on the diagonal of Cov(My), and M appears twice in that."
+)
+toy_parts = expected_squares(np.ones((3, 1)), np.zeros(3), np.ones((3, 3)))
+assert np.allclose(toy_parts[1], 0), (
+    "An error that all readings share leaves no residual. Use all of Σ."
 )
 print("Passed.")
 # BEGIN HIDDEN TESTS
@@ -445,10 +451,10 @@ from course import checks
 
 @checks.hidden(seed)
 def _(rng):
-    X, mean, sd = rng.normal(size=(14, 3)), rng.normal(size=14), rng.uniform(0.3, 3, 14)
-    columns = np.column_stack([mean, np.diag(sd)])
+    X, mean, root = rng.normal(size=(14, 3)), rng.normal(size=14), rng.normal(size=(14, 14))
+    columns = np.column_stack([mean, root])
     squares = (columns - X @ np.linalg.lstsq(X, columns)[0]) ** 2
-    lack_of_fit, noise = expected_squares(X, mean, sd**2)
+    lack_of_fit, noise = expected_squares(X, mean, root @ root.T)
     checks.expect(lack_of_fit, squares[:, 0], "The lack of fit is wrong.")
     checks.expect(noise, squares[:, 1:].sum(axis=1), "The variance of the residuals is wrong.")
 
@@ -457,11 +463,11 @@ def _(rng):
 
 # %% [markdown]
 # Here is your formula for the straight-line fit, beside the average of 2,000 simulated calibrations.
-# The table repeats the calculation for other sample sizes and other polynomial means, and gives each
-# term's total as a share of the total true variance.
+# The table repeats the calculation for other sample sizes, other polynomial means and, in its last
+# row, correlated neighbours. It gives each term's total as a share of the total true variance.
 
 # %%
-lack_of_fit, noise = expected_squares(line, true_mean, true_variance)
+lack_of_fit, noise = expected_squares(line, true_mean, np.diag(true_variance))
 reruns = np.random.default_rng([seed, 3]).normal(true_mean, np.sqrt(true_variance), (2000, 150))
 simulated = np.mean((reruns.T - line @ np.linalg.lstsq(line, reruns.T)[0]) ** 2, axis=1)
 plt.plot(level, simulated, **style.line("data", label="simulated average of e²"))
@@ -471,13 +477,15 @@ plt.gca().set(xlabel="concentration", ylabel="mV²")
 plt.legend()
 plt.show()
 
-print("    n   degree of the mean   lack of fit   noise")
-for n, degree in [(15, 1), (150, 1), (600, 1), (15, 2), (15, 8), (150, 8)]:
-    t = np.linspace(0, 1, n)
-    variances = FLOOR + np.exp(TRUE_THETA[0] + TRUE_THETA[1] * t)
-    terms = expected_squares(np.vander(t, degree + 1), 5 + 70 * t - 30 * t**2, variances)
-    shares = np.sum(terms, axis=1) / variances.sum()
-    print(f"{n:5} {degree:20} {shares[0]:13.2f} {shares[1]:7.2f}")
+cases = [(15, 1, 0), (150, 1, 0), (600, 1, 0), (15, 2, 0), (15, 8, 0), (150, 8, 0), (15, 8, 0.5)]
+print("    n   degree of the mean   correlation   lack of fit   noise")
+for n, degree, rho in cases:
+    t, lag = np.linspace(0, 1, n), np.abs(np.subtract.outer(range(n), range(n)))
+    sd = np.sqrt(FLOOR + np.exp(TRUE_THETA[0] + TRUE_THETA[1] * t))
+    covariance = np.outer(sd, sd) * rho**lag
+    terms = expected_squares(np.vander(t, degree + 1), 5 + 70 * t - 30 * t**2, covariance)
+    shares = np.sum(terms, axis=1) / np.trace(covariance)
+    print(f"{n:5} {degree:20} {rho:13} {shares[0]:13.2f} {shares[1]:7.2f}")
 
 # %% [markdown]
 # ### Question 3 (9 points)
@@ -502,12 +510,13 @@ for n, degree in [(15, 1), (150, 1), (600, 1), (15, 2), (15, 8), (150, 8)]:
 # ### Question 4 (9 points)
 #
 # Your colleague is now cautious: "From today I will always fit a polynomial of degree 8." What does
-# the table say will happen to the variance with 15 readings? Why is that error dangerous for a
+# the table say will happen to the variance with 15 readings, with and without drift? Why is that error dangerous for a
 # laboratory? Describe what you would want from a method that avoids both mistakes.
 
 # %% [markdown] question="q4_overfitting" points=9
 # The lack of fit vanishes, but nine parameters follow much of the noise in 15 readings, and the
-# squared residuals add up to only about a third of the true variance. The sensor now looks more
+# squared residuals add up to only about a third of the true variance. Drift looks like a curve,
+# so with it the polynomial absorbs still more. The sensor now looks more
 # precise than it is, so bands are too narrow and real noise is taken for a finding. We want a mean
 # that keeps the simple model where it works and adds only as much flexibility as the data ask for,
 # which is the idea of the paper's MMRR. Correcting the squares for leverage would also help.

@@ -1,14 +1,15 @@
 # %% [markdown]
 # # Assignment 3: Repair both curves, and analyse LIDAR
 #
-# A LIDAR instrument fires two lasers into the air. Mercury absorbs one of them, so the log of the
-# ratio of their echoes drops where the beam crosses a plume. The echoes fade with distance, and the
+# A LIDAR instrument sends out laser light at two wavelengths. Mercury absorbs one of them, so the log
+# of the ratio of their echoes drops as the beam crosses a plume, and stays down beyond it.
+# The echoes fade with distance, and the
 # scatter grows. No simple formula fits either curve. You will start from simple formulas anyway,
 # repair each with as much smoothing as the data support, and test the result on readings that it
 # has never seen.
 #
-# **Goals.** By the end you can build MMRR for a mean and VMRR for a variance, estimate their mixing
-# parameters, join them in the paper's loop, and judge a dual model on held-out data.
+# **Goals.** By the end you can build *means model robust regression* (MMRR) and *variance model robust
+# regression* (VMRR), estimate their mixing parameters, join them in the paper's loop, and judge a dual model on held-out data.
 #
 # **Reading.** Sections 3.2 to 3.4 and 5.2 of Robinson, Birch and Starnes, *A Semiparametric Approach
 # to Dual Modeling*, and chapters 2 to 4 of the book. The ten steps are theirs. Your smoother and
@@ -27,6 +28,9 @@ seed = 1
 #
 # You built the parametric fits in assignment 2, so this time they are supplied. **Your functions may
 # call `weighted_beta` and `gamma_fit`**, although those use `dmrr_lib`.
+#
+# In every function, `t` holds the $n$ ranges scaled to $[0, 1]$ and `b` is a bandwidth on that scale.
+# `X` and `Z` are the model matrices of the mean and of the log variance, with a row for each reading.
 
 # %%
 import matplotlib.pyplot as plt
@@ -73,8 +77,7 @@ plt.show()
 #
 # $$ K(u) = 1 - u^2 \ \text{ if } |u| < 1, \qquad K(u) = 0 \ \text{ otherwise.} $$
 #
-# Row $i$ of $H$ holds the weights $K\big((t_j - t_i)/b\big)$, divided by their sum. Here $t$ is
-# already scaled to $[0, 1]$.
+# Row $i$ of $H$ holds the weights $K\big((t_j - t_i)/b\big)$, divided by their sum.
 #
 # With `leave_out=True`, set the diagonal to 0 *before* dividing, so that row $i$ predicts reading
 # $i$ from the others. We call that matrix $H_-$. If a reading has no neighbour within $b$, its row
@@ -263,10 +266,11 @@ def _(rng):
 # Steps 6 to 8 work on the squared residuals $e^2$. This time the smoother is applied to the data
 # themselves, and the two fits are *blended*, as in the paper's equation (3.5):
 #
-# $$ \hat\sigma^2 = (1 - \lambda)\, g + \lambda\, H e^2 , \qquad g = \texttt{gamma\_fit(Z, squares)} . $$
+# $$ \hat\sigma^2 = (1 - \lambda)\, g + \lambda\, H e^2 . $$
 #
-# Rewrite this as $g + \lambda \times$ repair, and you will see what the repair and the shortfall
-# are. As before, use $H_-$ in place of $H$ while choosing $\lambda$. A squared residual has variance
+# Here $g$ is the parametric fit, `gamma_fit(Z, squares)`, so the shortfall is $e^2 - g$. Rewrite the
+# blend as $g + \lambda \times$ repair, and you will see what the repair is.
+# As before, use $H_-$ in place of $H$ while choosing $\lambda$. A squared residual has variance
 # $2\sigma^4$, so give `best_share` the variances $2g^2$.
 
 
@@ -337,7 +341,7 @@ plt.show()
 #
 # Why do the two variance curves, and their λs, differ so much? Which would you believe? Then show
 # that your VMRR is always positive, and say why that could fail if we copied the mean's recipe and
-# used g + λH(e² − g).
+# used g + λH(e² − g). (Think of a stretch where the squares happen to be tiny.)
 
 # %% [markdown] question="q2_variance" points=9
 # The parabola misses the flat stretch and the sudden drop, and its lack of fit enters the squared
@@ -426,13 +430,17 @@ def _(rng):
 
 # END HIDDEN TESTS
 
+# %% [markdown]
+# Now the whole analysis. The table shows what stopping early would cost: the largest error in the mean,
+# and the largest error in the standard deviation, both in units of the final standard deviation.
+
 # %%
 final_mean, final_variances, converged = dual_fit(
     scaled, parabola, line, logratio, B_MEAN, B_VARIANCE
 )
 final_sd = np.sqrt(final_variances)
-print(f"Converged: {converged}. Largest distance from the final fit:")
-print("rounds   mean, in sds   sd, as a share")
+print(f"Converged: {converged}. The sd runs from {final_sd[0]:.3f} to {final_sd[-1]:.3f}.")
+print("rounds  error in mean      error in sd")
 for rounds in (1, 2, 3, 5):
     so_far = dual_fit(scaled, parabola, line, logratio, B_MEAN, B_VARIANCE, rounds)
     gaps = np.abs([so_far[0] - final_mean, np.sqrt(so_far[1]) - final_sd]) / final_sd
@@ -470,7 +478,8 @@ plt.show()
 # %% [markdown]
 # ## Part 6. The final test (8 points)
 #
-# A band can reach any coverage by being wide. The *interval score* charges for both faults. For the
+# A band can fail by missing readings, or by being too wide to be of use. The *interval score* charges
+# for both faults. For the
 # 95% band from $\ell = \hat\mu - 1.96\,\hat\sigma$ to $u = \hat\mu + 1.96\,\hat\sigma$, a reading $y$
 # scores the width $u - \ell$, plus $2/0.05 = 40$ times its distance from the band if it falls
 # outside. Smaller is better.
@@ -509,6 +518,7 @@ def _(rng):
 
 # %% [markdown]
 # Four models now face the 70 held-out readings, with their curves interpolated to those ranges. The
+# table gives the share of readings inside each band, and the average score on the held-out ones. Its
 # last column is each model's score minus your DMRR's, with the standard error of that difference.
 
 # %%

@@ -263,8 +263,9 @@ print("Gain of DMRR over NPAR2, shuffled: {:.1%} ± {:.1%}".format(*gain(ours, s
 # designing a simulation?
 
 # %% [markdown] question="q1_pairing" points=9
-# The paired gain is usually 10% to 18% with a standard error near 2%, so it is many standard errors
-# above 0, and usually within two of 13.9%, which has Monte Carlo error of its own. Shuffling changes
+# The paired gain is usually 7% to 14% with a standard error near 2%, so it is several standard errors
+# above 0. It tends to fall short of 13.9%, sometimes by more than two standard errors, but that figure
+# has Monte Carlo error too, and the authors' bandwidth search may differ from ours. Shuffling changes
 # neither average, so the gain is the same. But a data set that is hard for one method is hard for the
 # other, and pairing cancels that shared luck. Without it the standard error is about three times as
 # large, which would take about nine times the replicates to make up. So run every method on the same
