@@ -11,6 +11,7 @@ dependencies:
   - jupyter
   - jupytext>=1.16
   - matplotlib-base>=3.9
+  - mistune>=3
   - nbval>=0.11
   - numpy>=2
   - openpyxl

@@ -92,7 +92,7 @@ def execute(
         @property
         def kernel_spec(self) -> KernelSpec:
             # -P: a file in the working folder must not stand in for a module of the same name.
-            launch = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+            launch = [sys.executable, "-P", "-m", "ipykernel", "-f", "{connection_file}"]
             options = ["--InteractiveShellApp.ignore_cwd=True", "--log-level=CRITICAL"]
             return KernelSpec(argv=launch + options, env=environment, language="python")
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -57,7 +58,7 @@ def test_a_chapter_goes_by_number_or_name(demo, name):
 def test_a_sweep_gives_each_run_a_new_folder(demo):
     Path("sweep.yaml").write_text("- {size: 1}\n- {size: 2, label: b}\n")
     Path("build/runs/01_demo/001").mkdir(parents=True)
-    assert main(["run", "1", "label=a", "--sweep", "sweep.yaml"]) == 0
+    assert main(["run", "1", "--sweep", "sweep.yaml", "label=a"]) == 0
     runs = {path.parent.name: nbformat.read(path, 4) for path in Path().rglob("*.ipynb")}
     assert {name: printed(notebook) for name, notebook in runs.items()} == {
         "002": ["a [1.0]\n"],
@@ -116,6 +117,36 @@ def test_refresh_repeats_exactly_and_nbval_sees_the_numbers_behind_a_figure(demo
     assert nbval().returncode == 0
     Path("numbers.txt").write_text("0 1.01 2")
     assert "Cell outputs differ" in nbval().stdout
+
+
+@pytest.fixture
+def reproduce(demo, monkeypatch):
+    """Run `dmrr reproduce` on chapters that each write one file, with a given verdict."""
+
+    def run(passed, ending=""):
+        for name in ("04_algorithm", "07_simulation"):
+            write = f"# %%\nwith open(out + '/{name}.csv', 'w') as file:\n    file.write('new')\n"
+            Path(f"{name}.py").write_text(CHAPTER + write + ending)
+        verdict = SimpleNamespace(passed=passed)
+        monkeypatch.setattr("dmrr_lib.agreement.verdict_from", lambda folder: verdict)
+        return main(["reproduce", "--out", "figures"])
+
+    Path("figures").mkdir()
+    Path("figures/07_simulation.csv").write_text("old")
+    return run
+
+
+@pytest.mark.parametrize("passed", [True, False])
+def test_reproduce_ends_with_the_verdict_and_fails_with_it(reproduce, capsys, passed):
+    assert reproduce(passed) == (0 if passed else 1)
+    assert f"passed={passed}" in capsys.readouterr().out.splitlines()[-1]
+    assert [path.read_text() for path in Path("figures").iterdir()] == ["new", "new"]
+    assert not list(Path().rglob("*.ipynb"))
+
+
+def test_a_failed_reproduction_leaves_the_old_files(reproduce):
+    assert reproduce(True, ending="assert False") == 1
+    assert [path.read_text() for path in Path("figures").iterdir()] == ["old"]
 
 
 def test_help_loads_no_heavy_package():

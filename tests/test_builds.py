@@ -1,0 +1,37 @@
+"""What leaves the checkout: the book and the wheel."""
+
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from dmrr_lib import chapters
+
+ROOT = Path(__file__).parents[1]
+REMOTE = re.compile(r'<(script|link|img|iframe)\b[^>]*\b(src|href)="(https?:)?//')
+
+
+def test_the_book_has_every_chapter_folded_and_needs_no_network(tmp_path):
+    subprocess.run([sys.executable, ROOT / "book/build.py", tmp_path], check=True)
+    pages = sorted((tmp_path / "notebooks").iterdir())
+    assert [page.stem for page in pages] == [source.stem for source in chapters.sources()]
+    for page, source in zip(pages, chapters.sources()):
+        html = page.read_text(encoding="utf-8")
+        assert ('<details class="solution">' in html) == ('"solution"' in source.read_text("utf-8"))
+        assert "Figure digest" not in html
+        assert page.stem in (tmp_path / "searchindex.js").read_text()
+    assert (tmp_path / "_static/mathjax/tex-chtml.js").is_file()
+    assert not [page for page in tmp_path.rglob("*.html") if REMOTE.search(page.read_text("utf-8"))]
+
+
+def test_the_wheel_has_the_chapters_and_the_data_but_no_assignment(tmp_path):
+    hatchling = pytest.importorskip("hatchling.builders.wheel")
+    (wheel,) = hatchling.WheelBuilder(str(ROOT)).build(directory=tmp_path, versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        names = sorted(archive.namelist())
+    shipped = [f"dmrr_lib/notebooks/{source.name}" for source in chapters.sources()]
+    assert [name for name in names if "notebooks" in name] == shipped
+    assert {"dmrr_lib/data/lidar.csv", "dmrr_lib/data/tables.csv"} <= set(names)
