@@ -339,7 +339,7 @@ promised = f"{100 * analysis.level:g}%"
 
 
 def shown(value):
-    return f"{value:z.8g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    return f"{value:z.7g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
 
 
 def markdown_table(header, lines):
@@ -468,8 +468,8 @@ else:
         verdict += ", which scored best."
     elif fit.method in failed.index:
         verdict += "."
-    elif scores.behind[fit.method] <= 2 * scores.se[fit.method]:
-        verdict += ", which is within two standard errors of the best."
+    elif scores.behind[fit.method] <= max(2 * scores.se[fit.method], 0.01):
+        verdict += ", which is close to the best: within two standard errors, or within 0.01."
     else:
         verdict += (
             f", which is more than two standard errors behind. Try `--method {scores.index[0]}`."
