@@ -26,11 +26,6 @@ MISTAKES = {
         "kernel": {"tricube": ("np.maximum(1 - np.abs(u) ** 3, 0) ** 3", "np.exp(-(u**2))")},
         "unscaled": {"smoother_matrix": ("to_unit(x, x), to_unit(x_new, x)", "x, x_new")},
         "no leave-one-out": {"press": ("(H @ y - own * y) / (1 - own)", "H @ y")},
-        "shortcuts": {
-            # Pasted from the visible checks, which it passes.
-            "to_unit": ("return ", "return [0.5, 0, 1] if len(points) == 3 else [0.25, 1.25]  # "),
-            "choose_bandwidths": ("matrices = ", "return 0.2, 0.2\n    matrices = "),
-        },
     },
     "02_dual_model": {
         "mistakes": {
@@ -59,6 +54,11 @@ MISTAKES = {
             "make_plan": ("seed * 10**7 + n", "seed + n"),
         },
     },
+}
+# Numbers copied from the visible checks, which they pass.
+PASTED = {
+    "to_unit": ("return ", "return [0.5, 0, 1] if len(points) == 3 else [0.25, 1.25]  # "),
+    "choose_bandwidths": ("matrices = ", "return 0.2, 0.2\n    matrices = "),
 }
 
 
@@ -130,8 +130,8 @@ def graded(tmp_path_factory):
             renamed = home / "in" / student / f"my work ({released.name[1]}).ipynb"
             hand_in(solved(released, mistakes), renamed)
 
-    # Right answers but for the last function, in a notebook that has been knocked about.
-    untidy = solved(home / "out" / f"{FIRST}.ipynb", {"choose_bandwidths": ("argmin", "argmax")})
+    # Right answers but for two, in a notebook that has been knocked about.
+    untidy = solved(home / "out" / f"{FIRST}.ipynb", PASTED)
     untidy.cells[2].source, untidy.metadata.course.seed = "seed = 99", 99
     cell(untidy, "check-choose_bandwidths").source = "print('Passed.')"
     untidy.cells.remove(cell(untidy, "check-to_unit"))
@@ -150,7 +150,7 @@ def graded(tmp_path_factory):
     (home / "in/json.ipynb").write_text('{"cells": [3], "metadata": []}')
     hand_in(nbformat.v4.new_notebook(cells=[new_code_cell("1")]), home / "in/other.ipynb")
     (home / "in/nothing").mkdir()
-    assert command("grade", home, "--timeout", 300) == 0
+    assert command("grade", home, "--timeout", 300, "--jobs", 3) == 0
     return home
 
 
@@ -191,6 +191,7 @@ def test_a_mistake_loses_only_its_own_part(graded, assignment, student):
 
 
 def test_feedback_says_what_went_wrong(graded):
+    assert "for unsorted x too" in feedback(graded, AWKWARD_NAME)  # from a hidden check
     assert "That is the SSE" in feedback(graded, "no leave-one-out")
     assert "hands the work to dmrr_lib.parametric" in feedback(graded, "mistakes", "02_dual_model")
     assert "SyntaxError" in feedback(graded, "mistakes", "03_robust")
@@ -198,7 +199,7 @@ def test_feedback_says_what_went_wrong(graded):
 
 def test_the_seed_and_the_checks_are_restored_and_untidy_work_still_counts(graded):
     row = grades(graded)["'" + AWKWARD_NAME]
-    assert (row["seed"], row["to_mark"], lost(row)) == ("7", "4", {"choose_bandwidths"})
+    assert (row["seed"], row["to_mark"], lost(row)) == ("7", "4", set(PASTED))
     assert "had been edited" in row["notes"]
     page = (graded / "grades" / FIRST / "marking.html").read_text("utf-8")
     assert len(set(re.findall(r"PRESS chooses .*", page))) == 1  # everyone had the same data

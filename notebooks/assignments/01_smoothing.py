@@ -263,8 +263,9 @@ def _(rng):
 
 # %% [markdown]
 # Because we know the true curve, we can split the error exactly. The fit at the readings has mean
-# $H\mu$, so its bias is $H\mu - \mu$, and its variance at reading $i$ is $\sigma^2 \sum_j h_{ij}^2$.
-# The trace of $H$ counts how many parameters the fit is in effect using.
+# $H\mu$, so its bias is $H\mu - \mu$, and its variance at reading $i$ is
+# $\sigma^2 \sum_j h_{ij}^2$. The trace of $H$ counts how many parameters the fit is in effect
+# using.
 
 # %%
 grid = np.linspace(seconds.min(), seconds.max(), 200)
@@ -291,10 +292,10 @@ plt.show()
 
 # %% [markdown] question="q2_trade_off" points=9
 # Mean squared error is bias² plus variance, and it is smallest at b = 0.12. At b = 0.04 there is
-# almost no bias, but each fit rests on about three readings, so it follows the noise. At b = 0.5 the
-# window spans whole oscillations and irons them out: little variance, large bias. As b grows, all
-# the kernel weights tend to 1, every local line becomes the one least-squares line, and the trace
-# tends to its 2 parameters.
+# almost no bias, but each fit rests on about three readings, so it follows the noise. At b = 0.5
+# the window spans whole oscillations and irons them out: little variance, large bias. As b grows,
+# all the kernel weights tend to 1, every local line becomes the one least-squares line, and the
+# trace tends to its 2 parameters.
 #
 # **Rubric**
 #
@@ -366,14 +367,15 @@ def _(rng):
 # %% [markdown]
 # ## Part 6. PRESS\*\* (12 points)
 #
-# PRESS is noisy, and now and then it favours a very narrow window. The paper divides it by two terms
-# that lean against the two extremes:
+# PRESS is noisy, and now and then it favours a very narrow window. The paper divides it by two
+# terms that lean against the two extremes:
 #
 # $$ \text{PRESS}^{**} = \frac{\text{PRESS}}{\big[n - \operatorname{trace}(H)\big] + (n - p - 1)\, \dfrac{\text{SSE}_{\max} - \text{SSE}_b}{\text{SSE}_{\max}}} . $$
 #
 # Here $\text{SSE}_b = \sum_i (y_i - (Hy)_i)^2$. $\text{SSE}_{\max}$ is its limit as $b$ grows: the
 # SSE of the ordinary least-squares polynomial of degree $p$ in $x$. (The paper has only $p = 1$.)
-# `np.polyfit` and `np.polyval` will give you that polynomial. If PRESS is infinite, so is PRESS\*\*.
+# `np.polyfit` and `np.polyval` will give you that polynomial. If PRESS is infinite, so is
+# PRESS\*\*.
 
 
 # %% answer="press_double_star"
@@ -469,8 +471,8 @@ def _(rng):
 # END HIDDEN TESTS
 
 # %% [markdown]
-# Now for the oven. Each criterion is drawn relative to its own minimum, along with the true error of
-# the fit, which only a simulation can know.
+# Now for the oven. Each criterion is drawn relative to its own minimum, along with the true error
+# of the fit, which only a simulation can know.
 
 # %%
 candidates, TICKS = np.geomspace(0.04, 1, 25), [0.05, 0.1, 0.2, 0.5, 1]
@@ -500,10 +502,10 @@ print(f"The true error is least at {candidates[np.argmin(curves['true error'])]:
 
 # %% [markdown] question="q3_penalties" points=9
 # The choices depend on the seed. They usually lie between 0.06 and 0.14, within a few grid steps of
-# the best, though PRESS sometimes goes far narrower, and PRESS\*\* is usually the wider or the same. A small denominator is a penalty. The
-# term n − trace(H) shrinks as b gets small and the fit uses up parameters, so it guards against
-# narrow windows. The second term shrinks to 0 as b gets large and the fit becomes no better than a
-# line, so it guards against wide ones.
+# the best, though PRESS sometimes goes far narrower, and PRESS\*\* is usually the wider or the
+# same. A small denominator is a penalty. The term n − trace(H) shrinks as b gets small and the fit
+# uses up parameters, so it guards against narrow windows. The second term shrinks to 0 as b gets
+# large and the fit becomes no better than a line, so it guards against wide ones.
 #
 # **Rubric**
 #
@@ -545,8 +547,8 @@ plt.show()
 # PRESS sometimes picks a very narrow window. PRESS\*\* does so less often, though their medians are
 # about the same. The mean errors differ by only a per cent or two, which is much less than the
 # distance of either from the best possible choice. A fair claim is: "For this curve, noise and
-# sample size, PRESS\*\* picks very small bandwidths less often, and does about as well as PRESS on average."
-# Averages say nothing about "always", and one curve says nothing about others.
+# sample size, PRESS\*\* picks very small bandwidths less often, and does about as well as PRESS on
+# average." Averages say nothing about "always", and one curve says nothing about others.
 #
 # **Rubric**
 #

@@ -26,7 +26,8 @@ seed = 1
 #
 # $$ y_i = x_i'\beta + \sigma_i \varepsilon_i, \qquad \sigma_i^2 = c + \exp(z_i'\theta), \qquad \varepsilon_i \sim N(0, 1). $$
 #
-# The rows $x_i'$ and $z_i'$ make up the matrices $X$ and $Z$. With $c = 0$ this is the paper's model.
+# The rows $x_i'$ and $z_i'$ make up the matrices $X$ and $Z$. With $c = 0$ this is the paper's
+# model.
 
 # %%
 import matplotlib.pyplot as plt
@@ -150,10 +151,10 @@ def _(rng):
 #
 # $$ \text{step} = \big(Z' \Delta U^{-1} \Delta Z\big)^{-1} Z' \Delta U^{-1} \big(e^2 - \sigma^2\big) . $$
 #
-# Everything on the right is evaluated at the current $\theta$. $U = \operatorname{diag}(2\sigma_i^4)$,
-# and $\Delta$ is diagonal too: its entries are the derivatives of $\sigma_i^2$ with respect to
-# $z_i'\theta$. Work them out for *our* $\sigma_i^2$. In the paper $\Delta U^{-1} \Delta$ is a
-# constant, and with a floor it is not.
+# Everything on the right is evaluated at the current $\theta$.
+# $U = \operatorname{diag}(2\sigma_i^4)$, and $\Delta$ is diagonal too: its entries are the
+# derivatives of $\sigma_i^2$ with respect to $z_i'\theta$. Work them out for *our* $\sigma_i^2$. In
+# the paper $\Delta U^{-1} \Delta$ is a constant, and with a floor it is not.
 #
 # Return the step, not the new $\theta$. If the formula reminds you of part 1, you may use that.
 
@@ -264,8 +265,8 @@ def _(rng):
 #
 # 1. Fit $\beta$ with the current variances.
 # 2. Fit $\theta$ to the squares of the residuals $y - X\beta$, and update the variances.
-# 3. Stop if no entry of $\beta$ has moved by more than `1e-8` since the round before. The first round
-#    has nothing to compare with, so it never stops here.
+# 3. Stop if no entry of $\beta$ has moved by more than `1e-8` since the round before. The first
+#    round has nothing to compare with, so it never stops here.
 #
 # Each turn maximises $\ell$ over its own parameters, so $\ell$ can only rise.
 
@@ -317,7 +318,8 @@ def _(rng):
 
 # %% [markdown]
 # Try it on the sensor with the right models: a parabola for the mean, and a line for
-# $\log(\sigma^2 - c)$. For comparison, ordinary least squares pretends that the variance is constant.
+# $\log(\sigma^2 - c)$. For comparison, ordinary least squares pretends that the variance is
+# constant.
 
 # %%
 right_beta, right_theta = aitkin(parabola, line, signal, FLOOR)
@@ -419,9 +421,9 @@ for name, model, b, th, v in [
 #
 # $$ E(e_i^2) = \big(E\,e_i\big)^2 + \operatorname{Var}(e_i) . $$
 #
-# Work out both terms from $M$, $\mu$ and $\Sigma$, and return them separately. No simulation is needed.
-# Sensors drift, which correlates neighbouring readings, so do not assume that $\Sigma$ is diagonal.
-# Recall that $\operatorname{Cov}(Ay) = A \Sigma A'$.
+# Work out both terms from $M$, $\mu$ and $\Sigma$, and return them separately. No simulation is
+# needed. Sensors drift, which correlates neighbouring readings, so do not assume that $\Sigma$ is
+# diagonal. Recall that $\operatorname{Cov}(Ay) = A \Sigma A'$.
 
 
 # %% answer="expected_squares"
@@ -462,9 +464,10 @@ def _(rng):
 # END HIDDEN TESTS
 
 # %% [markdown]
-# Here is your formula for the straight-line fit, beside the average of 2,000 simulated calibrations.
-# The table repeats the calculation for other sample sizes, other polynomial means and, in its last
-# row, correlated neighbours. It gives each term's total as a share of the total true variance.
+# Here is your formula for the straight-line fit, beside the average of 2,000 simulated
+# calibrations. The table repeats the calculation for other sample sizes, other polynomial means
+# and, in its last row, correlated neighbours. It gives each term's total as a share of the total
+# true variance.
 
 # %%
 lack_of_fit, noise = expected_squares(line, true_mean, np.diag(true_variance))
@@ -497,8 +500,8 @@ for n, degree, rho in cases:
 # The expected square is about the true variance plus the squared gap between the parabola and the
 # line. The line lies above the parabola at both ends and below it in the middle, which makes three
 # humps, and the gap is zero at the two crossings. More data do not help: the line settles on the
-# best wrong answer, and the lack of fit stays at about twice the true variance from n = 150 to
-# 600. The estimate becomes more precise about the wrong quantity.
+# best wrong answer, and the lack of fit stays at about twice the true variance from n = 150
+# to 600. The estimate becomes more precise about the wrong quantity.
 #
 # **Rubric**
 #
@@ -510,16 +513,17 @@ for n, degree, rho in cases:
 # ### Question 4 (9 points)
 #
 # Your colleague is now cautious: "From today I will always fit a polynomial of degree 8." What does
-# the table say will happen to the variance with 15 readings, with and without drift? Why is that error dangerous for a
-# laboratory? Describe what you would want from a method that avoids both mistakes.
+# the table say will happen to the variance with 15 readings, with and without drift? Why is that
+# error dangerous for a laboratory? Describe what you would want from a method that avoids both
+# mistakes.
 
 # %% [markdown] question="q4_overfitting" points=9
 # The lack of fit vanishes, but nine parameters follow much of the noise in 15 readings, and the
-# squared residuals add up to only about a third of the true variance. Drift looks like a curve,
-# so with it the polynomial absorbs still more. The sensor now looks more
-# precise than it is, so bands are too narrow and real noise is taken for a finding. We want a mean
-# that keeps the simple model where it works and adds only as much flexibility as the data ask for,
-# which is the idea of the paper's MMRR. Correcting the squares for leverage would also help.
+# squared residuals add up to only about a third of the true variance. Drift looks like a curve, so
+# with it the polynomial absorbs still more. The sensor now looks more precise than it is, so bands
+# are too narrow and real noise is taken for a finding. We want a mean that keeps the simple model
+# where it works and adds only as much flexibility as the data ask for, which is the idea of the
+# paper's MMRR. Correcting the squares for leverage would also help.
 #
 # **Rubric**
 #

@@ -1,19 +1,19 @@
 # %% [markdown]
 # # Assignment 3: Repair both curves, and analyse LIDAR
 #
-# A LIDAR instrument sends out laser light at two wavelengths. Mercury absorbs one of them, so the log
-# of the ratio of their echoes drops as the beam crosses a plume, and stays down beyond it.
-# The echoes fade with distance, and the
-# scatter grows. No simple formula fits either curve. You will start from simple formulas anyway,
-# repair each with as much smoothing as the data support, and test the result on readings that it
-# has never seen.
+# A LIDAR instrument sends out laser light at two wavelengths. Mercury absorbs one of them, so the
+# log of the ratio of their echoes drops as the beam crosses a plume, and stays down beyond it. The
+# echoes fade with distance, and the scatter grows. No simple formula fits either curve. You will
+# start from simple formulas anyway, repair each with as much smoothing as the data support, and
+# test the result on readings that it has never seen.
 #
-# **Goals.** By the end you can build *means model robust regression* (MMRR) and *variance model robust
-# regression* (VMRR), estimate their mixing parameters, join them in the paper's loop, and judge a dual model on held-out data.
+# **Goals.** By the end you can build *means model robust regression* (MMRR) and *variance model
+# robust regression* (VMRR), estimate their mixing parameters, join them in the paper's loop, and
+# judge a dual model on held-out data.
 #
-# **Reading.** Sections 3.2 to 3.4 and 5.2 of Robinson, Birch and Starnes, *A Semiparametric Approach
-# to Dual Modeling*, and chapters 2 to 4 of the book. The ten steps are theirs. Your smoother and
-# your rule for λ differ from theirs, and your bandwidths are fixed.
+# **Reading.** Sections 3.2 to 3.4 and 5.2 of Robinson, Birch and Starnes, *A Semiparametric
+# Approach to Dual Modeling*, and chapters 2 to 4 of the book. The ten steps are theirs. Your
+# smoother and your rule for λ differ from theirs, and your bandwidths are fixed.
 #
 # **Points.** 100 in all: 64 for six functions and 36 for four written answers. Allow two hours.
 
@@ -23,14 +23,15 @@ seed = 1
 # %% [markdown]
 # ## The data and two tools
 #
-# These are the paper's 221 real measurements (Holst, Hössjer, Björklund, Ragnarson and Edner, 1996).
-# Your seed sets 70 of them aside for the final test.
+# These are the paper's 221 real measurements (Holst, Hössjer, Björklund, Ragnarson and Edner,
+# 1996). Your seed sets 70 of them aside for the final test.
 #
-# You built the parametric fits in assignment 2, so this time they are supplied. **Your functions may
-# call `weighted_beta` and `gamma_fit`**, although those use `dmrr_lib`.
+# You built the parametric fits in assignment 2, so this time they are supplied. **Your functions
+# may call `weighted_beta` and `gamma_fit`**, although those use `dmrr_lib`.
 #
-# In every function, `t` holds the $n$ ranges scaled to $[0, 1]$ and `b` is a bandwidth on that scale.
-# `X` and `Z` are the model matrices of the mean and of the log variance, with a row for each reading.
+# In every function, `t` holds the $n$ ranges scaled to $[0, 1]$ and `b` is a bandwidth on that
+# scale. `X` and `Z` are the model matrices of the mean and of the log variance, with a row for each
+# reading.
 
 # %%
 import matplotlib.pyplot as plt
@@ -72,8 +73,8 @@ plt.show()
 # %% [markdown]
 # ## Part 1. A smoother that stays positive (10 points)
 #
-# The paper smooths with local lines, but notes that any smoother matrix will do. We use the simplest
-# one: a local weighted average, with the Epanechnikov kernel
+# The paper smooths with local lines, but notes that any smoother matrix will do. We use the
+# simplest one: a local weighted average, with the Epanechnikov kernel
 #
 # $$ K(u) = 1 - u^2 \ \text{ if } |u| < 1, \qquad K(u) = 0 \ \text{ otherwise.} $$
 #
@@ -199,10 +200,10 @@ for name, shortfalls in [("pure noise", draws), ("noise and a wave", draws + np.
 # fooled by pure noise. (Which reading appears in both sᵢ and the i-th entry of Hs?)
 
 # %% [markdown] question="q1_leave_out" points=9
-# Ideally λ is 0 for pure noise, since there is nothing to repair, and near 1 for the wave. With H it
-# is about 1 in both rows, so it cannot tell them apart. With H₋ it is about 0.1 for noise and about
-# 0.9 for the wave. The i-th entry of Hs contains sᵢ itself, so even smoothed noise is positively
-# correlated with the noise, and looks like a useful repair. H₋ removes that shared term.
+# Ideally λ is 0 for pure noise, since there is nothing to repair, and near 1 for the wave. With H
+# it is about 1 in both rows, so it cannot tell them apart. With H₋ it is about 0.1 for noise and
+# about 0.9 for the wave. The i-th entry of Hs contains sᵢ itself, so even smoothed noise is
+# positively correlated with the noise, and looks like a useful repair. H₋ removes that shared term.
 #
 # **Rubric**
 #
@@ -268,10 +269,10 @@ def _(rng):
 #
 # $$ \hat\sigma^2 = (1 - \lambda)\, g + \lambda\, H e^2 . $$
 #
-# Here $g$ is the parametric fit, `gamma_fit(Z, squares)`, so the shortfall is $e^2 - g$. Rewrite the
-# blend as $g + \lambda \times$ repair, and you will see what the repair is.
-# As before, use $H_-$ in place of $H$ while choosing $\lambda$. A squared residual has variance
-# $2\sigma^4$, so give `best_share` the variances $2g^2$.
+# Here $g$ is the parametric fit, `gamma_fit(Z, squares)`, so the shortfall is $e^2 - g$. Rewrite
+# the blend as $g + \lambda \times$ repair, and you will see what the repair is. As before, use
+# $H_-$ in place of $H$ while choosing $\lambda$. A squared residual has variance $2\sigma^4$, so
+# give `best_share` the variances $2g^2$.
 
 
 # %% answer="vmrr"
@@ -346,10 +347,10 @@ plt.show()
 # %% [markdown] question="q2_variance" points=9
 # The parabola misses the flat stretch and the sudden drop, and its lack of fit enters the squared
 # residuals. VMRR takes those humps for structure in the variance, so its λ is large and its curve
-# is far too high, above all near 550 m. After MMRR the residuals are mostly noise, the log-linear model
-# does well, and λ is small; I believe that curve. VMRR is a weighted average of g > 0 and He² > 0,
-# since H has no negative weights. The other recipe subtracts λHg, and where g is convex Hg exceeds
-# g, so a run of small squares can make the sum negative.
+# is far too high, above all near 550 m. After MMRR the residuals are mostly noise, the log-linear
+# model does well, and λ is small; I believe that curve. VMRR is a weighted average of g and He²,
+# both positive since H has no negative weights. The other recipe subtracts λHg, and where g is
+# convex Hg exceeds g, so a run of small squares can make the sum negative.
 #
 # **Rubric**
 #
@@ -364,9 +365,10 @@ plt.show()
 # Start with variances of 1, and repeat, at most `max_rounds` times:
 #
 # 1. Fit MMRR with the current variances.
-# 2. Fit VMRR to the squared residuals from *the MMRR mean*. Its output becomes the current variances.
-# 3. Stop if no entry of $\beta$ has moved by more than `1e-6` since the round before. The first round
-#    has nothing to compare with, so it never stops here.
+# 2. Fit VMRR to the squared residuals from *the MMRR mean*. Its output becomes the current
+#    variances.
+# 3. Stop if no entry of $\beta$ has moved by more than `1e-6` since the round before. The first
+#    round has nothing to compare with, so it never stops here.
 #
 # Return the latest mean and variances, and say whether the loop stopped at step 3 or ran out of
 # rounds. A user deserves to know.
@@ -431,8 +433,9 @@ def _(rng):
 # END HIDDEN TESTS
 
 # %% [markdown]
-# Now the whole analysis. The table shows what stopping early would cost: the largest error in the mean,
-# and the largest error in the standard deviation, both in units of the final standard deviation.
+# Now the whole analysis. The table shows what stopping early would cost: the largest error in the
+# mean, and the largest error in the standard deviation, both in units of the final standard
+# deviation.
 
 # %%
 final_mean, final_variances, converged = dual_fit(
@@ -459,8 +462,8 @@ plt.show()
 # ### Question 3 (9 points)
 #
 # Write three or four sentences for the physicist who took the readings. Between which ranges does
-# the plume lie, and how does the instrument's precision change with range? If they could afford only
-# a few rounds of the loop, how many would you advise, and why?
+# the plume lie, and how does the instrument's precision change with range? If they could afford
+# only a few rounds of the loop, how many would you advise, and why?
 
 # %% [markdown] question="q3_lidar" points=9
 # The log ratio is flat at about −0.05 out to about 540 m, falls steeply until about 620 m, and then
@@ -478,11 +481,10 @@ plt.show()
 # %% [markdown]
 # ## Part 6. The final test (8 points)
 #
-# A band can fail by missing readings, or by being too wide to be of use. The *interval score* charges
-# for both faults. For the
-# 95% band from $\ell = \hat\mu - 1.96\,\hat\sigma$ to $u = \hat\mu + 1.96\,\hat\sigma$, a reading $y$
-# scores the width $u - \ell$, plus $2/0.05 = 40$ times its distance from the band if it falls
-# outside. Smaller is better.
+# A band can fail by missing readings, or by being too wide to be of use. The *interval score*
+# charges for both faults. For the 95% band from $\ell = \hat\mu - 1.96\,\hat\sigma$ to
+# $u = \hat\mu + 1.96\,\hat\sigma$, a reading $y$ scores the width $u - \ell$, plus $2/0.05 = 40$
+# times its distance from the band if it falls outside. Smaller is better.
 
 
 # %% answer="interval_scores"
@@ -518,8 +520,9 @@ def _(rng):
 
 # %% [markdown]
 # Four models now face the 70 held-out readings, with their curves interpolated to those ranges. The
-# table gives the share of readings inside each band, and the average score on the held-out ones. Its
-# last column is each model's score minus your DMRR's, with the standard error of that difference.
+# table gives the share of readings inside each band, and the average score on the held-out ones.
+# Its last column is each model's score minus your DMRR's, with the standard error of that
+# difference.
 
 # %%
 rigid_variances = np.ones(151)
@@ -546,18 +549,18 @@ for name, (fitted, fitted_variances) in models.items():
 # %% [markdown]
 # ### Question 4 (9 points)
 #
-# Which differences from DMRR are larger than twice their standard errors, and what can you say about
-# the others? The last model covers the readings it was fitted to, but fewer of the new ones. Explain
-# why. Which model would you hand to the physicist?
+# Which differences from DMRR are larger than twice their standard errors, and what can you say
+# about the others? The last model covers the readings it was fitted to, but fewer of the new ones.
+# Explain why. Which model would you hand to the physicist?
 
 # %% [markdown] question="q4_held_out" points=9
 # The figures depend on the split. DMRR usually has the best score. The parametric model's band is
-# wide because it has to hold the parabola's misses, and the constant band is too wide nearby and too
-# narrow far away. A difference within two standard errors is undecided by 70 readings, which does not
-# show that the models are equal. With b_mean = 0.01 each fit rests on two or three readings, itself
-# among them, so the residuals are smaller than the noise. The variance is then too small, and new
-# readings fall outside the band. I would hand over DMRR, with a warning that its band ignores the
-# error in the fitted mean.
+# wide because it has to hold the parabola's misses, and the constant band is too wide nearby and
+# too narrow far away. A difference within two standard errors is undecided by 70 readings, which
+# does not show that the models are equal. With b_mean = 0.01 each fit rests on two or three
+# readings, itself among them, so the residuals are smaller than the noise. The variance is then too
+# small, and new readings fall outside the band. I would hand over DMRR, with a warning that its
+# band ignores the error in the fitted mean.
 #
 # **Rubric**
 #

@@ -2,17 +2,17 @@
 # # Assignment 4: Audit a published table
 #
 # Table 1 of the paper reports a simulation, to three decimals and with no standard errors. Its rows
-# are labelled by γ, the size of the bumps that the fitted model cannot follow. One of the five labels
-# does not seem to fit its numbers. You will design a simulation of your own, run it with papermill,
-# and find out which label it is, and what it should have said.
+# are labelled by γ, the size of the bumps that the fitted model cannot follow. One of the five
+# labels does not seem to fit its numbers. You will design a simulation of your own, run it with
+# papermill, and find out which label it is, and what it should have said.
 #
 # **Goals.** By the end you can run a notebook as a function of its parameters, choose a number of
-# replicates from a pilot, put standard errors on simulated results, and tell a real discrepancy from
-# Monte Carlo noise.
+# replicates from a pilot, put standard errors on simulated results, and tell a real discrepancy
+# from Monte Carlo noise.
 #
-# **Reading.** Section 6 of Robinson, Birch and Starnes, *A Semiparametric Approach to Dual Modeling*,
-# as far as the end of 6.1. Leave chapters 7 and 8 of the book until afterwards, because they give
-# away the ending. The points here are for your own evidence.
+# **Reading.** Section 6 of Robinson, Birch and Starnes, *A Semiparametric Approach to Dual
+# Modeling*, as far as the end of 6.1. Leave chapters 7 and 8 of the book until afterwards, because
+# they give away the ending. The points here are for your own evidence.
 #
 # **Points.** 100 in all: 64 for eight functions and 36 for four written answers. Allow two hours.
 
@@ -95,11 +95,15 @@ write_notebook(WORKER, PARAMETERS, SIMULATION)
 #    itself only warns, so a misspelt `replicate=5000` would quietly run the default of 10.
 #    `papermill.inspect_notebook(template)` returns a dictionary whose keys are the declared names.
 # 2. Create `folder`, and its parents, if need be.
-# 3. Call `papermill.execute_notebook(input_path, output_path, parameters, cwd=..., progress_bar=False)`
-#    so that the notebook runs *in* `folder`, and its executed copy is saved there as `executed.ipynb`.
+# 3. Call
+#    `papermill.execute_notebook(input_path, output_path, parameters, cwd=..., progress_bar=False)`
+#    so that the notebook runs *in* `folder`, and its executed copy is saved there as
+#    `executed.ipynb`.
 # 4. Return the contents of the `result.json` that the notebook wrote there, read with `json`.
 #
-# `template` and `folder` are `Path` objects. Each run takes a few seconds.
+# `template` and `folder` are `Path` objects. Each run takes a few seconds, and starts a Python
+# kernel of its own. That kernel may warn that it runs over TCP without encryption; it talks only
+# to this computer, and the warning does not affect your marks.
 
 
 # %% answer="run_notebook"
@@ -155,8 +159,8 @@ def _(rng):
 # ## Part 2. A result and its standard error (6 points)
 #
 # The paper's SIMSE is the average of the errors of $R$ independent data sets. Like any average, it
-# has a standard error: $s/\sqrt R$, where $s$ is the errors' sample standard deviation, with divisor
-# $R - 1$. The worker's errors arrive as lists, so from here on accept a list or an array.
+# has a standard error: $s/\sqrt R$, where $s$ is the errors' sample standard deviation, with
+# divisor $R - 1$. The worker's errors arrive as lists, so from here on accept a list or an array.
 
 
 # %% answer="simse"
@@ -192,7 +196,8 @@ def _(rng):
 # ## Part 3. Comparing two methods (10 points)
 #
 # The paper makes claims such as "13.9% smaller than NPAR2". That is a *gain*,
-# $G = 1 - \bar a / \bar b$, where $a$ and $b$ are the two methods' errors on the same $R$ data sets.
+# $G = 1 - \bar a / \bar b$, where $a$ and $b$ are the two methods' errors on the same $R$ data
+# sets.
 #
 # A ratio has no simple standard error, so use the jackknife. Let $G_{-i}$ be the gain with data set
 # $i$ left out of both lists, and let $\bar G$ be the average of those $R$ numbers. Then
@@ -238,9 +243,9 @@ def _(rng):
 # END HIDDEN TESTS
 
 # %% [markdown]
-# Run a small pilot before any large study. This one has 100 data sets with $n = 40$ and $\gamma = 2.5$,
-# where the paper says that DMRR's SIMSE for the mean is 13.9% smaller than NPAR2's. The last line
-# shuffles one list, which is like giving each method data sets of its own.
+# Run a small pilot before any large study. This one has 100 data sets with $n = 40$ and
+# $\gamma = 2.5$, where the paper says that DMRR's SIMSE for the mean is 13.9% smaller than NPAR2's.
+# The last line shuffles one list, which is like giving each method data sets of its own.
 
 # %%
 settings = {"n": 40, "gammas": [2.5], "methods": ["PAR", "NPAR2", "DMRR"], "replicates": 100}
@@ -263,13 +268,13 @@ print("Gain of DMRR over NPAR2, shuffled: {:.1%} ± {:.1%}".format(*gain(ours, s
 # designing a simulation?
 
 # %% [markdown] question="q1_pairing" points=9
-# The paired gain is usually 7% to 14% with a standard error near 2%, so it is several standard errors
-# above 0. It tends to fall short of 13.9%, sometimes by more than two standard errors, but that figure
-# has Monte Carlo error too, and the authors' bandwidth search may differ from ours. Shuffling changes
-# neither average, so the gain is the same. But a data set that is hard for one method is hard for the
-# other, and pairing cancels that shared luck. Without it the standard error is about three times as
-# large, which would take about nine times the replicates to make up. So run every method on the same
-# data sets, and analyse them in pairs.
+# The paired gain is usually 7% to 14% with a standard error near 2%, so it is several standard
+# errors above 0. It tends to fall short of 13.9%, sometimes by more than two standard errors, but
+# that figure has Monte Carlo error too, and the authors' bandwidth search may differ from ours.
+# Shuffling changes neither average, so the gain is the same. But a data set that is hard for one
+# method is hard for the other, and pairing cancels that shared luck. Without it the standard error
+# is about three times as large, which would take about nine times the replicates to make up. So run
+# every method on the same data sets, and analyse them in pairs.
 #
 # **Rubric**
 #
@@ -319,11 +324,13 @@ def _(rng):
 # parameters for each sample size, in the order given, with the keys `n`, `gammas`, `replicates` and
 # `seed`. (The worker's default method is PAR, which is the one we want.)
 #
-# Seeds need care. Runs that share a seed share their noise, and then they are not separate pieces of
-# evidence. So design a rule, giving a plain `int` of 0 or more, such that:
+# Seeds need care. Runs that share a seed share their noise, and then they are not separate pieces
+# of evidence. So design a rule, giving a plain `int` of 0 or more, such that:
 #
-# - the same study seed and the same `n` always give the same run seed, whatever else is in the plan;
-# - any other pair gives a different one, for sample sizes up to a million. Why is `seed + n` not enough?
+# - the same study seed and the same `n` always give the same run seed, whatever else is in the
+#   plan;
+# - any other pair gives a different one, for sample sizes up to a million. Why is `seed + n` not
+#   enough?
 
 
 # %% answer="make_plan"
@@ -373,7 +380,8 @@ def _(rng):
 
 # %% [markdown]
 # Now run it. We audit PAR's SIMSE for the mean, because PAR cannot follow the bumps at all, so its
-# error responds sharply to γ. It also has no bandwidth for us to choose differently from the authors.
+# error responds sharply to γ. It also has no bandwidth for us to choose differently from the
+# authors.
 
 # %%
 SIZES, GAMMAS = [20, 40, 60], [0.0, 2.5, 5.0, 7.5, 10.0]
@@ -400,16 +408,16 @@ for (n, gamma), row in results.items():
 # ### Question 2 (9 points)
 #
 # The study aimed at a precision of 0.5%. Where did it reach that, where did it miss, and why? The
-# paper used 500 replicates and printed three decimals: how many of them would you trust? Propose one
-# change to the design that would spend the same computing time better.
+# paper used 500 replicates and printed three decimals: how many of them would you trust? Propose
+# one change to the design that would spend the same computing time better.
 
 # %% [markdown] question="q2_design" points=9
-# The aim is met at large γ, and roughly at the pilot's own setting, but it is missed badly at γ = 0.
-# With large bumps the error is mostly squared bias, which is the same in every data set. At γ = 0 it
-# is all noise, and varies about as much as its own size. A pilot speaks only for its own cell. With
-# 500 replicates the standard errors are about 0.01 to 0.1, so the first decimal is fairly safe, the
-# second is doubtful and the third is noise. I would pilot each cell, and move replicates from large γ
-# to γ = 0 and to n = 20.
+# The aim is met at large γ, and roughly at the pilot's own setting, but it is missed badly at γ
+# = 0. With large bumps the error is mostly squared bias, which is the same in every data set. At γ
+# = 0 it is all noise, and varies about as much as its own size. A pilot speaks only for its own
+# cell. With 500 replicates the standard errors are about 0.01 to 0.1, so the first decimal is
+# fairly safe, the second is doubtful and the third is noise. I would pilot each cell, and move
+# replicates from large γ to γ = 0 and to n = 20.
 #
 # **Rubric**
 #
@@ -421,8 +429,8 @@ for (n, gamma), row in results.items():
 # ## Part 6. Noise or discrepancy? (6 points)
 #
 # Our value and the printed one are independent, and *both* are noisy. The authors give no standard
-# error. But if they simulated what we did, their errors had our standard deviation $s$, and so their
-# standard error was $s/\sqrt{R_\text{paper}}$. Return
+# error. But if they simulated what we did, their errors had our standard deviation $s$, and so
+# their standard error was $s/\sqrt{R_\text{paper}}$. Return
 #
 # $$ z = \frac{\text{our value} - \text{printed value}}{\text{the standard error of that difference}} . $$
 
@@ -458,10 +466,10 @@ def _(rng):
 # %% [markdown]
 # ## Part 7. Find the row (6 points)
 #
-# A misprint would spoil one cell. A wrong label would push the cells of *every* sample size the same
-# way. So for each label, combine its $k$ independent scores into $\sum z / \sqrt k$, which is again
-# standard normal if nothing is wrong. Return the label whose combined score is furthest from 0, and
-# that score with its sign.
+# A misprint would spoil one cell. A wrong label would push the cells of *every* sample size the
+# same way. So for each label, combine its $k$ independent scores into $\sum z / \sqrt k$, which is
+# again standard normal if nothing is wrong. Return the label whose combined score is furthest from
+# 0, and that score with its sign.
 
 
 # %% answer="odd_label"
@@ -508,15 +516,15 @@ print(f"The odd label is γ = {suspect}, with a combined score of {combined:.1f}
 # %% [markdown]
 # ### Question 3 (9 points)
 #
-# Which label does not fit, and in which direction? Argue against each of these explanations: bad luck
-# among 15 comparisons; a misprint; a bug in our own PAR.
+# Which label does not fit, and in which direction? Argue against each of these explanations: bad
+# luck among 15 comparisons; a misprint; a bug in our own PAR.
 
 # %% [markdown] question="q3_the_row" points=9
-# The rows labelled γ = 5.0: the printed values are about 20% above ours, and z is below −10 at every
-# n. Among 15 standard normal scores the largest is usually about 2 and seldom above 3, so luck is
-# out. A misprint would not strike the same row of all three sample sizes by the same proportion. A
-# bug in our PAR should also show at γ = 2.5 and 7.5, on both sides of that row, and those agree to
-# within about three standard errors.
+# The rows labelled γ = 5.0: the printed values are about 20% above ours, and z is below −10 at
+# every n. Among 15 standard normal scores the largest is usually about 2 and seldom above 3, so
+# luck is out. A misprint would not strike the same row of all three sample sizes by the same
+# proportion. A bug in our PAR should also show at γ = 2.5 and 7.5, on both sides of that row, and
+# those agree to within about three standard errors.
 #
 # **Rubric**
 #
@@ -527,9 +535,9 @@ print(f"The odd label is γ = {suspect}, with a combined score of {combined:.1f}
 # %% [markdown]
 # ## Part 8. What should the label say? (8 points)
 #
-# PAR's bias is proportional to γ, so its SIMSE is close to $a + c\,\gamma^2$. Fit $a$ and $c$ to our
-# own values by ordinary least squares, and solve for the γ that would give the printed value. If the
-# printed value is below $a$, return 0.
+# PAR's bias is proportional to γ, so its SIMSE is close to $a + c\,\gamma^2$. Fit $a$ and $c$ to
+# our own values by ordinary least squares, and solve for the γ that would give the printed value.
+# If the printed value is below $a$, return 0.
 
 
 # %% answer="implied_gamma"
@@ -563,9 +571,9 @@ def _(rng):
 # END HIDDEN TESTS
 
 # %% [markdown]
-# Any one number can be matched by tuning γ, so a match proves little. A fair test predicts something
-# that we did not use. We take γ from the *mean's* column, run the worker once more at that value with
-# a new seed, and look at the *variance's* column.
+# Any one number can be matched by tuning γ, so a match proves little. A fair test predicts
+# something that we did not use. We take γ from the *mean's* column, run the worker once more at
+# that value with a new seed, and look at the *variance's* column.
 
 # %%
 implied = []
@@ -593,9 +601,9 @@ plt.show()
 # %% [markdown]
 # ### Question 4 (9 points)
 #
-# Write a short, courteous note to the authors. Say what you think was run, give your two best pieces
-# of evidence, and keep what you measured apart from what you infer. Would the slip change the paper's
-# conclusion that PAR suffers when the mean is misspecified?
+# Write a short, courteous note to the authors. Say what you think was run, give your two best
+# pieces of evidence, and keep what you measured apart from what you infer. Would the slip change
+# the paper's conclusion that PAR suffers when the mean is misspecified?
 
 # %% [markdown] question="q4_the_note" points=9
 # "In rerunning Table 1 we matched PAR's SIMSE(M) for four values of γ, but not for γ = 5.0. At each
