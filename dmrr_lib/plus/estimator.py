@@ -13,7 +13,7 @@ from dmrr_lib.plus.curves import Average, LogAverage
 from dmrr_lib.plus.features import END, KINK, PEAK, STEP, WAVE, grid
 from dmrr_lib.plus.mean import fit_mean
 from dmrr_lib.plus.posterior import Candidates, Posterior
-from dmrr_lib.plus.smooth import Axis, priors
+from dmrr_lib.plus.smooth import priors
 from dmrr_lib.plus.variance import NORMAL, TAILS, fit_variance
 from dmrr_lib.residuals import squared_residuals
 
@@ -23,7 +23,9 @@ MOST_TERMS = 320
 MOST_NUMBERS = 6_000_000  # in a matrix of rows by terms or by features
 ROUNDS = 10
 SETTLED = 0.7  # root mean square change in the log variance
-STRAIGHT_ODDS = 2
+STRAIGHT_ODDS = 3
+STUDENT_ROWS = 5000
+SKEWED = 3
 
 
 def dmrr_plus(
@@ -39,7 +41,7 @@ def dmrr_plus(
 
     @cache
     def for_mean(doublings: int) -> Candidates:
-        size = min(5 * n**0.4, 80) * 2**doublings
+        size = min(5 * n**0.4, 64) * 2**doublings
         return _candidates(design.mean, size, MOST_TERMS, 2, b_mean, MEAN_FEATURES)
 
     size = min(6 + 2 * n**0.3, 48)
@@ -63,28 +65,34 @@ def _fit(
     lambda_mean: float | None,
     lambda_variance: float | None,
 ) -> tuple[Posterior, Posterior, float, float, bool, int]:
-    counts, pooled = design.counts, design.counts.max() > 1
+    counts = design.counts
     target, log_variance, doublings = y, np.zeros(len(counts)), 0
+    student = counts.max() == 1 and len(counts) <= STUDENT_ROWS
+    levels = np.unique(y.value)
+    discrete = 1 < len(levels) <= len(counts) / 2
+    rounding = (
+        np.diff(levels).min() ** 2 / 12 / counts if discrete else 0
+    )  # no less noise than this
 
     for rounds in range(1, ROUNDS + 1):
         # Until the variance is roughly known, noise could pass for a feature.
-        among = for_mean(doublings) if rounds > 1 else _featureless(for_mean(doublings))
+        among = for_mean(doublings) if rounds > 1 else for_mean(doublings).featureless()
         mean, leverage = fit_mean(among, target, counts, np.exp(log_variance), lambda_mean)
 
         # The mean's fit absorbs part of each square, as in restricted maximum likelihood.
         squares = squared_residuals(design, y, mean.fitted)
         dof = counts - np.where(design.remote, 0, np.minimum(leverage, 0.9))
-        unbiased = squares.value * counts / dof
+        unbiased = np.maximum(squares.value * counts / dof, rounding)
         start = log_variance if rounds > 1 else np.log(unbiased + 0.05 * unbiased.mean()) + 0.8
-        if pooled and rounds > 1:  # the tails show only in the scatter of the squares
+        if rounds > 1 and not student:  # quasi-likelihood: heavy tails make squares worth less
             excess = (squares.scatter + (squares.value - np.exp(start)) ** 2) * np.exp(-2 * start)
             dof /= max(np.average(excess, weights=counts) / 2, 1)
         variance, nu = fit_variance(
-            for_variance if rounds > 1 else _featureless(for_variance),
+            for_variance if rounds > 1 else for_variance.featureless(),
             unbiased,
             dof,
             start,
-            {NORMAL: 1} if pooled else TAILS,
+            TAILS if student else {NORMAL: 1},
             lambda_variance,
         )
         change = np.sqrt(np.average((variance.fitted - log_variance) ** 2, weights=counts))
@@ -92,11 +100,14 @@ def _fit(
 
         sd = np.exp(log_variance / 2)
         z = (y.value - mean.fitted) / sd * np.sqrt(counts)
-        target = y if nu == NORMAL else y - sd * _outlying_part(z, nu, among)
+        outlying, skewness = _outlying_part(z, nu, among) if nu < NORMAL else (0 * z, 0)
+        target = y - sd * outlying / max(skewness, 1) ** 2
+        skewed = skewness > SKEWED
+        student = student and not skewed
         grow = lambda_mean != 0 and _needs_more_terms(among, z, leverage.sum())
         grow = grow and len(for_mean(doublings + 1).orders) > len(among.orders)
         doublings += grow
-        if settled := bool(rounds > 1 and change < SETTLED and not grow):
+        if settled := bool(rounds > 1 and change < SETTLED and not grow and not skewed):
             break
 
     mean, leverage = fit_mean(for_mean(doublings), target, counts, sd**2, lambda_mean)
@@ -118,36 +129,35 @@ def _candidates(
     size = max(size * d**0.75, 4 / (bandwidth or np.inf))
     size = min(size, most, 2 * MOST_NUMBERS / n)
     orders, roots = priors(4 * round(size / 4), d, usual_degree, bandwidth)
-    among = Candidates(rows, [*map(Axis.of, rows.points.T)], orders, roots, grid(d, *shapes))
-    return _featureless(among) if bandwidth or n * len(among.cells) > MOST_NUMBERS else among
-
-
-def _featureless(among: Candidates) -> Candidates:
-    return replace(among, cells=among.cells[:0])
+    cells = grid(d, *shapes)
+    if bandwidth or n * len(cells) > MOST_NUMBERS:
+        cells = cells[:0]
+    return Candidates.of(rows, orders, roots, cells)
 
 
 def _needs_more_terms(among: Candidates, z: Array, df: float) -> bool:
     """Whether the fit uses up its terms, or leaves neighbouring residuals alike."""
-    if df - among.rows.matrix.shape[1] > 0.4 * len(among.orders):
+    if df - among.rows.matrix.shape[1] > 0.5 * len(among.orders):
         return len(among.orders) < len(z)
     if among.u.shape[1] > 1:
         return False
     _, level, ties = np.unique(among.u[:, 0], return_inverse=True, return_counts=True)
     z = np.bincount(level, z) / np.sqrt(ties)
-    return bool(z[1:] @ z[:-1] > 3 * (z @ z) / np.sqrt(len(z)))
+    products = z[1:] * z[:-1]
+    return bool(products.sum() > 3 * np.linalg.norm(products))
 
 
-def _outlying_part(z: Array, nu: float, among: Candidates) -> Array:
+def _outlying_part(z: Array, nu: float, among: Candidates) -> tuple[Array, float]:
     """What to take off each standardised residual for one scoring step under Student's t.
 
     That would bias the mean if the errors were skewed. Skewness shows as a trend in the part
-    taken off, and the stronger the trend, the less is taken.
+    taken off, so this also returns the trend's size, which is near or below 1 under symmetry.
     """
     u = z**2 * nu / (nu - 2)
     part = z - z / (nu + u) / max(np.mean((nu - u) / (nu + u) ** 2), 0.5 / nu)
     low = among.smooth[:, among.orders.sum(axis=1) <= 2]
     trend = low @ np.linalg.lstsq(low, part)[0]
-    return part / max(float(trend @ trend) / (1.5 * low.shape[1] * np.mean(part**2)), 1) ** 2
+    return part, float(trend @ trend) / (1.5 * low.shape[1] * float(np.mean(part**2)))
 
 
 def _straighten(mean: Posterior) -> Posterior:

@@ -15,12 +15,12 @@ from dmrr_lib.model import Array
 PEAK, STEP, KINK, WAVE, END = range(5)
 SHAPES: list[Callable[[Array, Array, Array], Array]] = [
     lambda u, a, b: np.exp(-0.5 * np.minimum(((u - a) / (0.01 * 16**b)) ** 2, 200)),
-    lambda u, a, b: np.tanh((u - a) / (0.004 * 40**b)),
-    lambda u, a, b: 8 * np.sqrt((u - a) ** 2 + (0.005 * 20**b) ** 2),
+    lambda u, a, b: np.tanh((u - a) / (0.15 * b**2.5)),
+    lambda u, a, b: 8 * np.sqrt((u - a) ** 2 + (0.1 * b**2) ** 2),
     lambda u, a, b: 0.5 * np.sin(np.pi * a + 2 * np.pi * (0.8 + 3 * b) ** 2 * (u - 0.5)),
     lambda u, a, b: 4 * np.exp(-np.abs(u - np.round(a)) / (0.015 * 25**b)),
 ]
-SPLITS = 3
+SPLITS = 5
 CROWDED = 0.08  # a cell with more of the posterior than this is split
 NINTHS = np.indices((3, 3)).reshape(2, 9).T - 1
 
@@ -47,7 +47,12 @@ def evaluate(cells: Array, u: Array) -> Array:
 
 
 def search(
-    cells: Array, curves: Array, u: Array, score: Callable[[Array], list[Array]], rivals: Array
+    cells: Array,
+    curves: Array,
+    u: Array,
+    score: Callable[[Array], list[Array]],
+    rivals: Array,
+    parametric: int,
 ) -> list[Array]:
     """Score the cells, and split the likeliest until none holds much of the posterior.
 
@@ -64,13 +69,15 @@ def search(
     for split in range(SPLITS if len(cells) else 0):
         cells, evidence = found[:2]
         weights = probabilities(np.r_[rivals, evidence.ravel()])[len(rivals) :]
-        weights = weights.reshape(len(cells), -1).sum(axis=1)
-        crowded = weights > CROWDED
+        crowded = weights.reshape(len(cells), -1).sum(axis=1) > CROWDED
+        alone = evidence.reshape(len(cells), -1)[:, 0]
+        if split < 2 and alone.max() > rivals[:parametric].max():
+            # On a coarse grid the right shape may fit worse than a wrong one, or a smooth curve.
+            for shape in set(cells[:, 0]) if split == 0 else ():
+                crowded[np.argmax(np.where(cells[:, 0] == shape, alone, -np.inf))] = True
+            crowded[np.argsort(alone)[-2:]] = True
         if not crowded.any():
             break
-        if split == 0:  # on the coarse grid the right shape may fit worse than a wrong one
-            for shape in set(cells[:, 0]):
-                crowded[np.argmax(weights * (cells[:, 0] == shape))] = True
         finer = np.repeat(cells[crowded] / [1, 1, 1, 1, 3, 3, 9], 9, axis=0)
         finer[:, 2:4] += np.tile(NINTHS, (crowded.sum(), 1)) * finer[:, 4:6]
         found = [

@@ -12,7 +12,7 @@ from dmrr_lib.plus import features
 from dmrr_lib.plus.posterior import Candidates, Posterior, weigh
 
 # Prior probabilities of no lack of fit, a smooth curve, a feature, and both.
-NEITHER, SMOOTH, FEATURE, BOTH = 0.5, 0.25, 0.21, 0.04
+NEITHER, SMOOTH, FEATURE, BOTH = 0.4, 0.25, 0.25, 0.1
 AMPLITUDES = 0.04 * 4.0 ** np.arange(22)  # the smooth curve's variance over the noise's
 DECAY = 0.2  # an amplitude's prior probability falls as this power of it
 FEATURE_HEIGHT = 2  # prior sd, in sds of the parametric model's residuals
@@ -60,16 +60,19 @@ def fit_mean(
     height = FEATURE_HEIGHT**2 * total / rss[plain.argmax()]
     after, rss, occam, plain = after[:kept], rss[:kept], occam[:kept], plain[:kept]
 
+    weighted = root_weights * np.column_stack([e, Q, B])
+
     def score(curves: Array) -> list[Array]:
-        A = beyond_model(curves).T
-        overlap = A @ B @ T
-        precision = np.maximum(np.vecdot(A, A)[:, None] - overlap**2 @ after.T, 0) + 1 / height
-        size = ((A @ e)[:, None] - overlap @ (after * b).T) / precision
+        on_e, on_Q, on_B = np.hsplit(curves.T @ weighted, [1, p + 1])
+        overlap = on_B @ T
+        length = np.einsum("ij,ij,i->j", curves, curves, weights) - np.vecdot(on_Q, on_Q)
+        precision = np.maximum(length[:, None] - overlap**2 @ after.T, 0) + 1 / height
+        size = (on_e - overlap @ (after * b).T) / precision
         left = np.maximum(rss - size**2 * precision, 1e-14 * total)
         evidence = occam - 0.5 * np.log(height * precision) - (n - p) / 2 * np.log(left)
         return [evidence, size, 1 / precision, left, overlap]
 
-    cells, *scores = features.search(among.cells, among.curves, among.u, score, plain)
+    cells, *scores = features.search(among.cells, among.curves, among.u, score, plain, 1)
     featureless = [plain, 0 * rss, 0 * rss, rss, 0 * b]
     evidence, size, doubt, left, overlap = map(np.vstack, zip(featureless, scores))
     probability = weigh(evidence.ravel(), 1, mixing)

@@ -1,6 +1,6 @@
 """What one curve may be, and what it probably is once the data are seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,19 +21,22 @@ class Candidates:
     axes: list[Axis]
     orders: NDArray[np.int_]
     roots: Array  # (priors, terms, terms)
+    u: Array  # the rows on the stretched axes
+    smooth: Array  # (n, terms)
     cells: Array
+    curves: Array  # (n, cells)
 
-    @cached_property
-    def u(self) -> Array:
-        return stretch(self.axes, self.rows.points)
+    @classmethod
+    def of(
+        cls, rows: Regressors, orders: NDArray[np.int_], roots: Array, cells: Array
+    ) -> "Candidates":
+        axes = [*map(Axis.of, rows.points.T)]
+        u = stretch(axes, rows.points)
+        curves = features.evaluate(cells, u)
+        return cls(rows, axes, orders, roots, u, chebyshev(u, orders), cells, curves)
 
-    @cached_property
-    def smooth(self) -> Array:
-        return chebyshev(self.u, self.orders)
-
-    @cached_property
-    def curves(self) -> Array:
-        return features.evaluate(self.cells, self.u)
+    def featureless(self) -> "Candidates":
+        return replace(self, cells=self.cells[:0], curves=self.curves[:, :0])
 
 
 def weigh(evidence: Array, parametric: int, mixing: float | None) -> Array:

@@ -1,14 +1,14 @@
 """Smooth lack of fit: Chebyshev terms, and Gaussian-process priors on their coefficients."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmrr_lib.model import Array
 
-LONGEST = 0.6  # length scale, as a share of the range; each next one is RUNG times shorter
+LONGEST = 0.5  # length scale, as a share of the range; each next one is RUNG times shorter
 RUNG = 4
 
 
@@ -40,11 +40,11 @@ def stretch(axes: list[Axis], points: Array) -> Array:
 
 def chebyshev(u: Array, orders: NDArray[np.int_]) -> Array:
     """(n, terms): products of Chebyshev polynomials, for u of shape (n, d) in [0, 1]."""
-    angles = np.arccos(np.clip(2 * u.T - 1, -1, 1))
-    columns = np.ones((len(orders), len(u)))
-    for angle, order in zip(angles, orders.T):
-        columns *= np.cos(np.arange(order.max() + 1)[:, None] * angle)[order]
-    return columns.T
+    factors = (
+        np.polynomial.chebyshev.chebvander(np.clip(2 * x - 1, -1, 1), order.max()).T[order]
+        for x, order in zip(u.T, orders.T)
+    )
+    return reduce(np.multiply, factors).T
 
 
 @lru_cache(maxsize=16)

@@ -12,13 +12,13 @@ from dmrr_lib.plus import features
 from dmrr_lib.plus.posterior import Candidates, Posterior, weigh
 from dmrr_lib.plus.smooth import square_root
 
-NEITHER, SMOOTH, FEATURE = 0.5, 0.35, 0.15  # prior probabilities of each kind of lack of fit
+NEITHER, SMOOTH, FEATURE = 0.4, 0.42, 0.18  # prior probabilities of each kind of lack of fit
 SLOPES = {0.0: 0.3, 0.15: 0.3, 1.0: 0.3, 30.0: 0.1}  # prior variance of θ: its probability
-AMPLITUDES = 0.06 * 5.0 ** np.arange(5)  # the smooth curve's variance
-DECAY = 0.25
+AMPLITUDES = 0.12 * 5.0 ** np.arange(5)  # the smooth curve's variance
+DECAY = 0.4
 FEATURE_HEIGHT = 2  # prior sd
 NORMAL = 1e6
-TAILS = {NORMAL: 0.8, 8.0: 0.12, 4.0: 0.08}  # Student's ν: its probability
+TAILS = {NORMAL: 0.85, 5.0: 0.15}  # Student's ν: its probability
 STEPS = 30
 
 
@@ -74,14 +74,15 @@ def fit_variance(
     feature_prior = covariances(slope, np.full((1, 1, 1), FEATURE_HEIGHT**2))
 
     def score(curves: Array) -> list[Array]:
-        own = np.dstack([np.broadcast_to(Q, (curves.shape[1], n, p)), curves.T])
+        own = np.empty((curves.shape[1], p + 1, n)).mT  # each column contiguous, for speed
+        own[..., :p], own[..., p] = Q, curves.T
         evidence, *rest = fit(own, feature_prior, np.full(len(own), nu))
         return [evidence + np.log(FEATURE * tails[nu] / tail_probability.max()), *rest]
 
-    cells, evidence, modes, doubts = features.search(
-        among.cells, among.curves, among.u, score, plain
-    )
     parametric = len(SLOPES) * len(nus)
+    cells, evidence, modes, doubts = features.search(
+        among.cells, among.curves, among.u, score, plain, parametric
+    )
     weights, extra = np.split(weigh(np.r_[plain, evidence], parametric, mixing), [len(plain)])
     mixing = 1 - weights[:parametric].sum()
     used = extra > 1e-4
@@ -120,13 +121,12 @@ def laplace(
         return rows @ matrix if matrix.ndim == 2 else (rows[:, None] @ matrix)[:, 0]
 
     nu = nu[:, None]
-    weights = dof / 2 * nu / (nu + 3)
-    information = (columns.mT * dof / 2) @ columns * (nu / (nu + 3))[:, None]
+    information = (columns.mT * (dof / 2)) @ columns * (nu / (nu + 3))[:, None]
     growth = np.eye(columns.shape[-1]) + priors @ information
     covariance: Array = np.asarray(np.linalg.solve(growth, priors), float)
 
     # `pull` is the prior's precision times the mode, updated without inverting the prior.
-    gradient = times(weights * (start + np.log1p(-2 / nu)), columns)
+    gradient = times((start + np.log1p(-2 / nu)) * (dof / 2), columns) * nu / (nu + 3)
     mode = times(gradient, covariance)
     pull, eta = gradient - times(mode, information), times(mode, columns.mT)
     damping, previous = np.full_like(nu, 0.9), np.inf
