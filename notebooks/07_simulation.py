@@ -334,7 +334,8 @@ plt.show()
 # figure. All of that damage comes through the residuals, as in Figure 2(c). DMRR and NPAR2 hardly
 # notice $\gamma$. NPAR3 is somewhat worse, and NPAR1 is much worse, above all at $n = 20$.
 #
-# Here are the numbers, in the paper's layout.
+# Here are the numbers, in the paper's layout. The caption's $z$ is the gap between our value and
+# the printed one in standard errors; §7.5 defines it.
 
 # %% tags=["prose"]
 Markdown(tables.markdown(1, comparison, summary))
@@ -350,7 +351,7 @@ Markdown(tables.markdown(1, comparison, summary))
 # %% tags=["prose"]
 Markdown(tables.markdown(2, comparison, summary))
 
-# %% tags=["hide-input"]
+# %% tags=["prose"]
 if defaults:
     by_row = comparison.pivot(
         index=["table", "target", "n", "gamma"], columns="method"
@@ -480,7 +481,7 @@ assert seed != study.SEED or 2e4 < needed["NPAR1", "variance"] < 1e5
 print(
     f"replicates for a standard error of 0.001: {(asev.std(ddof=1) / 0.001) ** 2 / 1e6:.0f} million"
 )
-needed.unstack().round().astype(int)
+Markdown(needed.unstack().to_markdown(floatfmt=",.0f"))
 
 # %% [markdown] tags=["solution"]
 # A standard error is $s/\sqrt{R}$, so we need $R = (s/\text{target})^2$. PAR's mean is pinned down
@@ -497,7 +498,7 @@ fine = study.run_study(sizes=[40], gammas=[0.5, 1, 1.5, 2], replicates=200, tabl
 simse = fine.xs("mean", axis=1, level="target").groupby("gamma").mean()
 if seed == study.SEED:
     assert (simse["DMRR"] < simse["PAR"]).tolist() == [False, False, True, True]
-simse[["PAR", "NPAR2", "DMRR"]].round(2)
+Markdown(simse[["PAR", "NPAR2", "DMRR"]].to_markdown(floatfmt=("g", ".2f", ".2f", ".2f")))
 
 # %% [markdown] tags=["solution"]
 # The curves cross between $\gamma = 1$ and 1.5. Bumps of that height are about one standard

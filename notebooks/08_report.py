@@ -39,7 +39,7 @@ N, G, ROW = study.SIZES, [0.0, 2.5, 5.5, 7.5, 10.0], ["table", "n", "gamma"]
 
 errors = study.run_study(N, G, replicates, seed, progress=True)
 simse = errors.groupby(ROW).mean()
-printed = datasets.printed_tables().replace({"gamma": agreement.RELABELLED})  # 5.0 is 5.5: see §8.5
+printed = datasets.printed_tables().replace({"gamma": agreement.RELABELLED})  # see §8.5
 printed = printed.pivot(index=ROW, columns=["method", "target"], values="value")
 
 # %% [markdown]
@@ -72,15 +72,17 @@ def se(terms):
     return terms.std(ddof=1) / np.sqrt(len(terms))
 
 
-dmrr, npar2 = ours(1, 60, 10, "DMRR", "mean"), ours(1, 60, 10, "NPAR2", "mean")
-print(f"log ratio {np.mean(dmrr - npar2):z.3f}")
-print(f"its standard error: {se(dmrr - npar2):.3f} paired, {np.hypot(se(dmrr), se(npar2)):.3f} not")
+robust, local = ours(1, 60, 10, "DMRR", "mean"), ours(1, 60, 10, "NPAR2", "mean")
+print(f"log ratio {np.mean(robust - local):z.3f}")
+print(f"standard error, paired: {se(robust - local):.3f}")
+print(f"if they were independent: {np.hypot(se(robust), se(local)):.3f}")
 
 # %%
 summary = study.summarise(errors)
 entry = summary.set_index([*ROW, "method", "target"]).loc[1, 60, 10, "DMRR", "mean"]
-assert np.allclose([np.exp(dmrr.mean()), se(dmrr)], [entry["value"], entry["se"] / entry["value"]])
-assert not defaults or np.hypot(se(dmrr), se(npar2)) > 8 * se(dmrr - npar2)
+assert np.isclose(np.exp(robust.mean()), entry["value"])
+assert np.isclose(se(robust), entry["se"] / entry["value"])
+assert not defaults or np.hypot(se(robust), se(local)) > 8 * se(robust - local)
 
 # %% [markdown]
 # Pairing shrinks the standard error about tenfold, and a lead of a few percent becomes certain. The
@@ -101,10 +103,12 @@ def vote(difference):
 
 
 def verdict(votes):
-    return "fails" if "against" in votes else "partly open" if "open" in votes else "holds"
+    if "against" in votes:
+        return "fails"
+    return "partly open" if "open" in votes else "holds"
 
 
-vote(dmrr - npar2)
+vote(robust - local)
 
 # %% [markdown]
 # The folded cell spells out the claims, which the table paraphrases. M and V mark the mean and the
@@ -318,7 +322,8 @@ than half the range. There DMRR's average *asev* is {a[gave_up].mean():.0f} agai
 """)
 
 # %% [markdown]
-# So the dip is real, in our program. With few points and faint bumps, DMRR sometimes trusts the
+# So the dip is real in our program, and with more data one of claim 4's open votes goes against it.
+# With few points and faint bumps, DMRR sometimes trusts the
 # parabola, the bumps stay in the residuals, and it suffers a mild case of PAR's disease. The
 # printed tables show no such dip. Perhaps the authors' search avoided those wide bandwidths, though
 # simply capping ours did not improve the agreement.
@@ -344,16 +349,16 @@ for gamma in G[:3]:
     rows[gamma] |= {
         f"bias², {m}": np.mean((c.mean(axis=0) - truth) ** 2) for m, c in curves.items()
     }
-split = pd.DataFrame(rows).rename_axis(columns="γ")
-split.round(2)
+split = pd.DataFrame(rows)
 
-# %% tags=["hide-input"]
+# %% tags=["prose"]
 if defaults:
     spread = split.loc["variance, DMRR"] / split.loc["variance, NPAR2"]
     assert split.iloc[0, 0] > 0.9 and (split.iloc[0, 1:] < 0.5).all()
     assert split.loc["variance, NPAR2", 0] > 3 * split.loc["variance, PAR", 0]
     assert spread[0] < 0.8 and (spread[[2.5, 5.5]] > 0.95).all()
     assert (split.loc["bias², DMRR"] < split.loc["bias², NPAR2"]).all()
+Markdown(split.add_prefix("γ = ").to_markdown(floatfmt=".2f"))
 
 # %% [markdown]
 # Both charges stand. Even faint bumps leave a 95% interval covering less than half the
@@ -386,7 +391,11 @@ by_label = datasets.printed_tables().query("method == 'PAR' and target == 'mean'
 by_label = by_label.pivot(index=["table", "n"], columns="gamma", values="value")
 implied = np.sqrt(by_label.sub(by_label[0], axis=0) / c).drop(columns=0)
 assert np.abs(implied - G[1:]).max(axis=None) < 0.2
-implied.rename_axis(columns="printed label").round(2)
+
+# %% tags=["prose"]
+BLOCK = "Table {0[0]}, n = {0[1]}".format
+implied = implied.set_axis(implied.index.map(BLOCK)).add_prefix("labelled ")
+Markdown(implied.rename_axis("implied γ").to_markdown(floatfmt=".2f"))
 
 # %% tags=["prose"]
 at_five = study.summarise(study.run_study(N, [5.0], replicates, seed))
@@ -429,7 +438,7 @@ def as_printed(cell, Y):
     return {"error": cell.errors(fit.variance, "variance")}
 
 
-# %% tags=["hide-input"]
+# %% tags=["prose"]
 fractions = {
     "the paper": printed["DMRR", "variance"] / printed["NPAR2", "variance"],
     "§5.2 as printed": rerun(as_printed)["error"] / same["NPAR2", "variance"],
@@ -440,7 +449,7 @@ if defaults:
     distance = fractions.sub(fractions["the paper"], axis=0).abs()
     assert (distance["leave-one-out"] < distance["§5.2 as printed"]).tolist() == [0, 1, 1, 1, 1, 1]
     assert (fractions["§5.2 as printed"] > 0.95).all() and (fractions.loc[2].iloc[:, 1] > 1).all()
-fractions.T.round(2)
+Markdown(fractions.set_axis(fractions.index.map(BLOCK)).to_markdown(floatfmt=".2f"))
 
 # %% [markdown]
 # In Table 1 the paper's fraction falls steadily with $n$. The printed formula never gains even 5%,
@@ -632,8 +641,11 @@ Markdown(shown.to_markdown(floatfmt="+z.0f"))
 # comparison in §8.1 need to reach three standard errors? How many does it need with pairing?
 
 # %% tags=["solution"]
-gap = np.mean(dmrr - npar2)
-for name, variance in [("separate", dmrr.var() + npar2.var()), ("paired", np.var(dmrr - npar2))]:
+gap = np.mean(robust - local)
+for name, variance in [
+    ("separate", robust.var() + local.var()),
+    ("paired", np.var(robust - local)),
+]:
     print(f"{name}: {9 * variance / gap**2:,.0f} replicates")
 
 # %% [markdown] tags=["solution"]
@@ -657,7 +669,7 @@ early = cell.errors(early.variance, "variance")
 goal = printed.loc[(1, 20, 0), ("PAR", "variance")]
 assert not defaults or abs(early.mean() - goal) < se(early)
 print(f"stopped early: {early.mean():.1f} ± {se(early):.1f}; printed: {goal}")
-pair.agg(["mean", "median", "max"]).round(1)
+Markdown(pair.agg(["mean", "median", "max"]).to_markdown(floatfmt=".1f"))
 
 # %% [markdown] tags=["solution"]
 # PAR wins more often and loses on average. Now and then its parabola passes close to the central
@@ -680,7 +692,7 @@ for method, fit in study.fit_all(cell.design, cell.responses(seed, 500)).items()
     losses[method] = np.mean(r - np.log(r) - 1, axis=1)
 losses = pd.DataFrame(losses)
 assert not defaults or all(vote(losses["NPAR3"] - losses[m]) == "for" for m in ("NPAR2", "DMRR"))
-losses.agg(["mean", "sem"]).round(2)
+Markdown(losses.agg(["mean", "sem"]).to_markdown(floatfmt=".3f"))
 
 # %% [markdown] tags=["solution"]
 # No. NPAR3, whose whole purpose is to undo the shrinking of the residuals, now beats both NPAR2 and
