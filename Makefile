@@ -10,6 +10,8 @@ needs = $(if $(DMRR_ENV),,.venv/has-$(1))
 PY = "$(or $(DMRR_ENV),.venv)/bin/python"
 DMRR = $(PY) -m dmrr_lib
 export PYTHONPATH := $(CURDIR)
+# The matrices are too small to gain from threads.
+export OMP_NUM_THREADS ?= 1
 
 .PHONY: help reproduce test lint unit nbval book lab parameters run refresh \
 	assignments grade benchmark

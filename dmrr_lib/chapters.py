@@ -126,7 +126,8 @@ def _tidy(notebook: NotebookNode) -> NotebookNode:
     for number, cell in enumerate(notebook.cells):
         tags = cell.metadata.get("tags", [])
         cell.id = f"cell-{number}"
-        cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+        for key in ["papermill", "execution"] if tags else ["papermill", "execution", "tags"]:
+            cell.metadata.pop(key, None)
         if folds := {key: True for tag in tags for key in _FOLDS.get(tag, ())}:
             cell.metadata.jupyter = folds
         if cell.cell_type == "code":
