@@ -152,7 +152,7 @@ fault is the theme of the chapter.
 """)
 
 # %% [markdown]
-# The paper is meant for small experiments in which every run is costly. With twenty points there
+# The authors have in mind small experiments in which every run is costly. With twenty points there
 # is nothing to cut into groups. Its §2 lists three ways of doing without replicates.
 #
 # ## Three older approaches
@@ -248,15 +248,15 @@ nothing to that mean, has a similar outline with larger swings.
 """)
 
 # %% [markdown]
-# The methods disagree, and real data cannot tell us which is right. For that we need a world in
-# which we know the truth.
+# The methods disagree, and with real data we cannot look up the answer. To understand them we need a
+# world in which we know the truth.
 #
 # ## A wrong mean poisons the variance
 #
 # The paper's test world (§6) has $x$ evenly spaced from 0 to 10, and
 #
-# $$ y_i = 2(x_i - 5)^2 + 5x_i + \gamma \sin\!\left(\frac{\pi(x_i - 1)}{2.25}\right)
-#    + g^{1/2}(z_i)\,\varepsilon_i, \tag{6.1} $$
+# $$ y_i = 2(x_i - 5)^2 + 5x_i + \gamma \sin\!\left(\frac{\pi(x_i - 1)}{2.25}\right) +
+#    g^{1/2}(z_i)\,\varepsilon_i, \tag{6.1} $$
 #
 # $$ \sigma_i^2 = g(z_i) = \exp\{3.125 - 1.25x_i + 0.125x_i^2\}. \tag{6.2} $$
 #
@@ -271,8 +271,8 @@ nothing to that mean, has a similar outline with larger swings.
 # The expected square of anything is its variance plus its squared mean. With $\mathbf h$ the
 # vector of true means,
 #
-# $$ E\,e_i^2 = \underbrace{\sum_j (\mathbf I - \mathbf H)_{ij}^2\, \sigma_j^2}_{\text{noise}}
-#    + \underbrace{\big[(\mathbf I - \mathbf H)\,\mathbf h\big]_i^2}_{\text{lack of fit}}. $$
+# $$ E\,e_i^2 = \underbrace{\sum_j (\mathbf I - \mathbf H)_{ij}^2\, \sigma_j^2}_{\text{noise}} +
+#    \underbrace{\big[(\mathbf I - \mathbf H)\,\mathbf h\big]_i^2}_{\text{lack of fit}}. $$
 #
 # For a fit with few parameters the first term is close to $\sigma_i^2$, which is what we want. The
 # second is the square of whatever part of the mean the model cannot follow. It is never negative,

@@ -78,6 +78,8 @@ this one without having to guess a formula for it.
 # %% [markdown]
 # ## Local linear regression
 #
+# From here on $t = x/10$, so that the data run from 0 to 1 and a distance is a share of their span.
+#
 # Any smooth curve looks straight if you stand close enough. So to estimate the mean at one point
 # $t_0$, fit a straight line to the data near $t_0$, and read off its height there. Then move to the
 # next point and fit a new line. This is **local linear regression** (LLR).
@@ -190,8 +192,8 @@ plt.show()
 # **MRR1** (Einsporn and Birch, 1993) *blends*. Fit both to the data, and take a weighted average
 # with a mixing parameter $\lambda$ between 0 and 1:
 #
-# $$ \hat{\mathbf y}^{(\text{MRR1})} = \big[\lambda\,\mathbf H^{(\text{LLR})}
-#    + (1 - \lambda)\,\mathbf H^{(\text{OLS})}\big]\,\mathbf y. \tag{3.1} $$
+# $$ \hat{\mathbf y}^{(\text{MRR1})} = \big[\lambda\,\mathbf H^{(\text{LLR})} +
+#    (1 - \lambda)\,\mathbf H^{(\text{OLS})}\big]\,\mathbf y. \tag{3.1} $$
 #
 # **MRR2** (Mays, Birch and Einsporn, 2000) *repairs*. Fit the formula, smooth its residuals
 # $\mathbf r = (\mathbf I - \mathbf H^{(\text{OLS})})\,\mathbf y$, and add back a share $\lambda$
@@ -449,9 +451,9 @@ the repair moves it most of the way back.
 #
 # What we came for is a set of residuals with the wave taken out:
 #
-# $$ \mathbf e^{(\text{MMRR})} = \mathbf y - \mathbf X\hat{\boldsymbol\beta}^{(\text{EWLS})}
-#    - \lambda_\mu \mathbf H_{b_\mu}^{(\text{LLR})}\big(\mathbf y
-#    - \mathbf X\hat{\boldsymbol\beta}^{(\text{EWLS})}\big). \tag{3.4} $$
+# $$ \mathbf e^{(\text{MMRR})} = \mathbf y - \mathbf X\hat{\boldsymbol\beta}^{(\text{EWLS})} -
+#    \lambda_\mu \mathbf H_{b_\mu}^{(\text{LLR})}\big(\mathbf y -
+#    \mathbf X\hat{\boldsymbol\beta}^{(\text{EWLS})}\big). \tag{3.4} $$
 #
 # Their squares will be the data for the variance.
 #

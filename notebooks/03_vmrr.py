@@ -163,7 +163,7 @@ plt.show()
 
 # %% [markdown]
 # Read the panels down, then across. The flat start (dashed) is too low at the ends, so the
-# fractions below it form a smile, and the parabola fitted to them (solid) is the correction to the
+# fractions in the panel beneath form a smile, and the parabola fitted to them (solid) is the correction to the
 # log variance. One step does most of the work. At the end the correction is zero: no trend is left
 # in the fractions. The library reaches the same point by Newton's method, which needs fewer steps.
 #
@@ -211,13 +211,14 @@ plt.show()
 
 # %% tags=["prose"]
 negative = smoothed.min(axis=1) < 0
+deepest = f"{smoothed.min():.1f}".replace("-", "−")
 assert local.fitted.min() > 0
 if defaults:
     assert negative[worst] and smoothed[worst].argmin() in (0, n - 1)
 Markdown(f"""
 Large squares sit a little way in from the edge, and the ones outside them happen to be small. The
 local line slopes steeply down and carries on through zero, to a "variance"
-of {smoothed[worst].min():.1f}. This is no freak: the smooth goes negative somewhere in
+of {deepest}. This is no freak: the smooth goes negative somewhere in
 {negative.mean():.0%} of our data sets.
 """)
 
@@ -289,8 +290,8 @@ plt.show()
 # The paper's answer is that the sum might be negative. A blend always lies between its two
 # ingredients, so if both are positive, it is. A repair can land outside them. At $\lambda = 1$ it is
 #
-# $$ \hat{\mathbf g} + \mathbf H(\mathbf e^2 - \hat{\mathbf g}) = \mathbf H\mathbf e^2
-#    - (\mathbf H\hat{\mathbf g} - \hat{\mathbf g}). $$
+# $$ \hat{\mathbf g} + \mathbf H(\mathbf e^2 - \hat{\mathbf g}) = \mathbf H\mathbf e^2 -
+#    (\mathbf H\hat{\mathbf g} - \hat{\mathbf g}). $$
 #
 # Smoothing lifts the floor of a bowl, so there the last bracket is positive. The repair subtracts
 # it just where the variance is smallest and there is least to spare. To see this happen we take a

@@ -7,7 +7,7 @@
 # MMRR ([chapter 2](02_mmrr.ipynb)) weights each point by its variance. VMRR
 # ([chapter 3](03_vmrr.ipynb)) estimates those variances from MMRR's residuals. The way out of the
 # circle is to start with a guess and go round until nothing changes. That loop is **dual model
-# robust regression**, DMRR (§3.4). We shall write it in one cell, watch it run on the LIDAR data,
+# robust regression**, DMRR (§3.4). We shall write it in a few lines, watch it run on the LIDAR data,
 # and use it to rebuild the paper's Figure 1.
 
 # %% tags=["parameters"]
@@ -237,7 +237,7 @@ plt.show()
 b_mu, b_sigma = fit.mean.bandwidth, fit.variance.bandwidth
 Markdown(f"""
 **Panel (b).** MMRR is level up to the plume, turns the corner that no cubic could turn, and then
-drifts down through the noisy readings. Its bandwidth is {b_mu:.3f} of the range, or
+drifts down through the noisy readings. Its bandwidth is {b_mu:.3f} of the data's span, or
 {b_mu * np.ptp(x):.0f} m, and it spends {fit.mean.degrees_of_freedom:.1f} degrees of freedom. The
 estimate of its λ is {fit.mean.unclipped_mixing:.2f}, which is clipped to {fit.mean.mixing:.0f}, as it
 nearly always is ([chapter 8](08_report.ipynb)).
