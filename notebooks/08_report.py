@@ -325,9 +325,31 @@ than half the range. There DMRR's average *asev* is {a[gave_up].mean():.0f} agai
 # So the dip is real in our program, and with more data one of claim 4's open votes goes against it.
 # With few points and faint bumps, DMRR sometimes trusts the
 # parabola, the bumps stay in the residuals, and it suffers a mild case of PAR's disease. The
-# printed tables show no such dip. Perhaps the authors' search avoided those wide bandwidths, though
-# simply capping ours did not improve the agreement.
-#
+# printed tables show no such dip. Perhaps the authors' search avoided those wide bandwidths. We can
+# try that, by offering the mean no candidate above 0.3.
+
+
+# %%
+def effect_of_a_cap(cell, target):
+    candidates = tuple(np.geomspace(1 / (cell.n - 1), 0.3, 30))
+    y = cell.responses(seed + 1, replicates=1000)
+    designs = cell.design, replace(cell.design, bandwidth_mean=candidates)
+    free, capped = (cell.errors(getattr(algorithm.dmrr(d, y), target), target) for d in designs)
+    return capped.mean() / free.mean() - 1
+
+
+at_the_dip = effect_of_a_cap(study.Cell(1, 20, 2.5), "variance")
+right_model = effect_of_a_cap(study.Cell(1, 60, 0), "mean")
+
+# %% tags=["prose"]
+assert not defaults or at_the_dip < 0 < right_model
+Markdown(f"""
+The cap changes SIMSE(V) at the dip by {at_the_dip:+z.0%}. But it changes SIMSE(M) by
+{right_model:+z.0%} at $n = 60$ and $\\gamma = 0$, where a wide bandwidth is the right answer. It
+trades one mismatch for another, so we leave the search as it is.
+""")
+
+# %% [markdown]
 # ## 8.4 The abstract and the conclusions
 #
 # The abstract makes two charges: that a wrong parametric model gives faulty inferences, and that
