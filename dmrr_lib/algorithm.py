@@ -21,7 +21,7 @@ def dmrr(
     y: Response | ArrayLike,
     lambda_mean: Rule = "printed",
     lambda_variance: Rule = "leave-one-out",
-    max_iterations: int = 50,
+    max_iterations: int = 200,
     searches: int = SEARCHES,
 ) -> Estimate[Repair, Blend]:
     """Fit the mean and the variance in turn, until the mean's parameters settle.

@@ -350,7 +350,7 @@ plt.show()
 grid, Y = simulate(20, 5, np.random.default_rng(seed), replicates)
 world = Design.polynomial(grid, mean=2, variance=2)
 
-always, ours = dmrr(world, Y, searches=50), dmrr(world, Y)
+always, ours = dmrr(world, Y, max_iterations=50, searches=50), dmrr(world, Y)
 example = Y[np.lexsort((ours.iterations, -always.iterations))[0]]  # one that our rule helps most
 
 # %% tags=["hide-input"]
