@@ -145,15 +145,16 @@ assert 550 < centres[worst] < 600
 Markdown(f"""
 A straight line describes the logarithms well: the variance doubles about every
 {np.log(2) / slope:.0f} m. But our pretence has a price. The crosses show each run's variance once
-the mean curve has been subtracted. Mostly that changes nothing, but in the plume it does: at
+the mean curve has been subtracted. Mostly that changes little, but in the plume it matters: at
 {centres[worst]:.0f} m it removes {1 - s2_about_mean[worst] / s2[worst]:.0%} of the variance. Those
 readings are not true replicates, and part of the *fall* had been counted as *noise*. This small
 fault is the theme of the chapter.
 """)
 
 # %% [markdown]
-# The authors have in mind small experiments in which every run is costly. With twenty points there
-# is nothing to cut into groups. Its §2 lists three ways of doing without replicates.
+# The authors have in mind small experiments in which every measurement is costly. With twenty
+# points there is nothing to cut into groups. So §2 of the paper lists three ways of doing without
+# replicates.
 #
 # ## Three older approaches
 #
@@ -196,13 +197,14 @@ assert np.allclose(variances, par(design, y).variance.fitted, rtol=1e-4, atol=0)
 #
 # The third approach does without a fitted mean. Over a short stretch a smooth curve is nearly
 # straight, so each reading should be close to the average of its two neighbours, and what is left
-# over is nearly all noise. For evenly spaced $x$ this *pseudo-residual* is
+# over is nearly all noise. For evenly spaced $x$ this *pseudo-residual* (Gasser, Sroka and
+# Jennen-Steinmetz, 1986) is
 #
 # $$ \tilde e_i = \frac{\tfrac12 y_{i-1} - y_i + \tfrac12 y_{i+1}}{\sqrt{3/2}}. $$
 #
 # The numerator has variance $(\tfrac14 + 1 + \tfrac14)\,\sigma^2$, which explains the divisor.
-# Smoothing the $\tilde e_i^2$ gives **NPAR1**, after Müller and Stadtmüller. Try it on five
-# numbers: a steep straight line, with the middle one pushed up by 3.
+# Smoothing the $\tilde e_i^2$ gives **NPAR1**, after Müller and Stadtmüller (1987, 1993). Try it
+# on five numbers: a steep straight line, with the middle one pushed up by 3.
 
 # %%
 five = np.array([0.0, 10, 23, 30, 40])
@@ -260,11 +262,12 @@ nothing to that mean, has a similar outline with larger swings.
 #
 # $$ \sigma_i^2 = g(z_i) = \exp\{3.125 - 1.25x_i + 0.125x_i^2\}. \tag{6.2} $$
 #
-# The mean is a parabola plus a wave of height $\gamma$. The variance is a bowl, 1 in the middle
-# and about 23 at the ends. Our imagined analyst fits a parabola to the mean, and a parabola to the
-# log variance. The variance model is exactly right. The mean model is right when $\gamma = 0$, and
-# gets worse as $\gamma$ grows. (When we say $\gamma = 5$ we mean it. The rows so labelled in the
-# paper's tables seem to have been run at 5.5, as [chapter 8](08_report.ipynb) shows.)
+# The mean is a parabola plus a wave of height $\gamma$, whose crests and troughs the paper calls
+# *bumps*. The variance is a bowl, 1 in the middle and about 23 at the ends. Our imagined analyst
+# fits a parabola to the mean, and a parabola to the log variance. The variance model is exactly
+# right. The mean model is right when $\gamma = 0$, and gets worse as $\gamma$ grows. (When we say
+# $\gamma = 5$ we mean it. The rows so labelled in the paper's tables seem to have been run at 5.5,
+# as [chapter 8](08_report.ipynb) shows.)
 #
 # What do the analyst's squared residuals measure? A least-squares fit is $\mathbf{Hy}$, where
 # $\mathbf H$ is the hat matrix, so the residuals are $\mathbf e = (\mathbf I - \mathbf H)\mathbf y$.
@@ -293,8 +296,9 @@ def expected_squares(gamma):
 
 
 # %% [markdown]
-# We check the formula by simulating many data sets and averaging their squared OLS residuals. The
-# library takes all the data sets at once, one to a row. While we have them, we run PAR on each.
+# We check the formula by simulating many data sets and averaging their squared OLS residuals.
+# (From here on, a *replicate* means one such data set, not a repeated reading.) The library takes
+# all the data sets at once, one to a row. While we have them, we run PAR on each.
 
 # %%
 rng = np.random.default_rng(seed)
@@ -346,7 +350,10 @@ the range, where the true variance is 1, it reports {poisoned[2.5][middle]:.1f} 
 # smoother's $\mathbf H$ too. A flexible fit makes the second term small by leaning towards each
 # observation. But then it has absorbed some of that observation's noise, and the first term falls
 # below $\sigma_i^2$. In the extreme the curve passes through every point and reports no noise at
-# all. Here are the three smoothing methods on the data sets with $\gamma = 5$.
+# all. NPAR3 tries to undo this. If the variance were constant, residual $i$ would keep the share
+# $\sum_j (\mathbf I - \mathbf H)_{ij}^2$ of it, so NPAR3 divides the smooth of the squares by a
+# smooth of those shares, much as ordinary regression divides by $n - p$ and not $n$. Here are the
+# three smoothing methods on the data sets with $\gamma = 5$.
 
 # %%
 smoothers = {"NPAR2": npar2, "NPAR3": npar3, "NPAR1": npar1}
@@ -373,11 +380,10 @@ if defaults:
     assert total["NPAR2"] < 0.85 and np.allclose([total["NPAR1"], total["NPAR3"]], 1, atol=0.15)
     assert spread["NPAR2"] < spread["NPAR3"] < spread["NPAR1"]
 Markdown(f"""
-The thin line is the average estimate, and the shading holds the central 80% of estimates. The
+The coloured line is the average estimate, and the shading holds the central 80% of estimates. The
 poison has gone: all three find a bowl. But NPAR2 is far too low at the ends, and over the
-whole range it recovers only {total["NPAR2"]:.0%} of the true variance. NPAR3 divides by the share
-of the noise that the residuals are expected to keep, just as we divide by *n* − *p* and not *n* in
-ordinary regression. That brings it to {total["NPAR3"]:.0%}, with a wider band. NPAR1 has
+whole range it recovers only {total["NPAR2"]:.0%} of the true variance. NPAR3's correction
+brings it to {total["NPAR3"]:.0%}, with a wider band. NPAR1 has
 the best shape on average, but it varies {spread["NPAR1"] / spread["NPAR2"]:.1f}
 times as much as NPAR2 from one data set to the next, and you only ever have one.
 """)

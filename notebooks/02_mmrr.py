@@ -313,9 +313,9 @@ plt.show()
 # ## Adding weights
 #
 # So far we have treated all the points alike, although the ones in the middle are far more precise
-# than the ones at the ends. The remedy is to weight each by the *reciprocal* of its variance. With
-# estimated variances on the diagonal of $\hat{\mathbf V}$, this is *estimated weighted least
-# squares*:
+# than the ones at the ends. The remedy is to weight each by the *reciprocal* of its variance. If
+# $\hat{\mathbf V}$ is a diagonal matrix of our best guesses at the variances, this is *estimated
+# weighted least squares*:
 #
 # $$ \mathbf H^{(\text{EWLS})} = \mathbf X\,(\mathbf X'\hat{\mathbf V}^{-1}\mathbf X)^{-1}
 #    \mathbf X'\hat{\mathbf V}^{-1}. $$
@@ -345,10 +345,13 @@ assert np.allclose(H_mmrr(0.6) @ y, mmrr(fixed_b, y, variances=g, mixing=0.6).fi
 # closest to $\mathbf e$? That is a regression through the origin, and its slope is the estimate of
 # §5.2:
 #
-# $$ \hat\lambda_\mu = \frac{\langle \hat{\mathbf r}_\mu,\ \mathbf y - \hat{\mathbf y}^{(\text{EWLS})}
+# $$ \hat\lambda_\mu^* = \frac{\langle \hat{\mathbf r}_\mu,\ \mathbf y - \hat{\mathbf y}^{(\text{EWLS})}
 #    \rangle}{\lVert \hat{\mathbf r}_\mu \rVert^2}. $$
 #
-# The angle brackets are an inner product, and $\lVert\mathbf r\rVert^2 = \langle\mathbf r, \mathbf r\rangle$.
+# The angle brackets are an inner product, and
+# $\lVert\mathbf r\rVert^2 = \langle\mathbf r, \mathbf r\rangle$. The star marks the best possible
+# $\lambda$, which this estimates. We call it the *printed* estimate, to tell it from a rival in
+# later chapters. A slope outside $[0, 1]$ is *clipped* to the nearer end.
 
 # %%
 e = y - H_ewls @ y
@@ -388,8 +391,9 @@ plt.show()
 #
 # Now we take away the help. On many fresh data sets, the library chooses each bandwidth by
 # PRESS\*\* and each $\lambda$ by the formulas of §5.2. The two weighted fits still get the true
-# variances. We measure the error at the $n$ design points. The paper uses a finer grid, so its
-# tables, which [chapter 7](07_simulation.ipynb) rebuilds, have somewhat different numbers.
+# variances. We measure the error at the *design points*, the $n$ values of $x$ that were observed.
+# The paper uses a finer grid, so its tables, which [chapter 7](07_simulation.ipynb) rebuilds, have
+# somewhat different numbers.
 
 
 # %%
@@ -444,10 +448,10 @@ the repair moves it most of the way back.
 """)
 
 # %% [markdown]
-# We keep the printed $\hat\lambda_\mu$, although in practice it is simply 1, because it reproduces
-# the paper's tables; [chapter 8](08_report.ipynb) has the evidence.
+# We keep the printed $\hat\lambda_\mu^*$, although in practice it is simply 1, because it
+# reproduces the paper's tables; [chapter 8](08_report.ipynb) has the evidence.
 # [Chapter 5](05_asymptotics.ipynb) shows what an ideal $\lambda_\mu$ would achieve, and
-# [chapter 6](06_press.ipynb) looks at other ways to estimate it.
+# [chapter 6](06_press.ipynb) builds a leave-one-out estimate of it.
 #
 # What we came for is a set of residuals with the wave taken out:
 #

@@ -58,7 +58,7 @@ chances = np.diff(stats.chi2.cdf(edges, 1))
 right.bar(edges[:-1], chances, 0.22, align="edge", color="0.5")
 right.axvline(1, color="k", linestyle=":", linewidth=1)
 right.text(1.15, 0.3, "the mean")
-right.set(title="The distribution of $\\varepsilon^2$", xlabel="Square ÷ its variance")
+right.set(title="The distribution of $\\varepsilon^2$", xlabel="Square ÷ true variance")
 right.set_ylabel("Probability")
 plt.show()
 
@@ -66,7 +66,7 @@ plt.show()
 Markdown(f"""
 Cover the grey curve, and you would struggle to draw it from the points. Even where the variance is
 large, many of the squares lie on the floor. The right panel shows why. With a perfectly known mean,
-a square is its variance times a χ² variable on one degree of freedom. That falls below its own mean
+a square is the true variance times a χ² variable on one degree of freedom. That falls below its own mean
 {stats.chi2.cdf(1, 1):.0%} of the time, and below a tenth of it {stats.chi2.cdf(0.1, 1):.0%} of the
 time. The average is made up by rare large values: one square in {1 / stats.chi2.sf(4, 1):.0f} is
 more than four times the variance.
@@ -171,7 +171,7 @@ plt.show()
 # that we met in [chapter 1](01_model.ipynb): the fitted mean leans towards the end points, so their
 # residuals are too small. Exercise 1 measures what that costs.
 #
-# ## The smoother, and a nasty surprise
+# ## The smoother, and negative variances
 #
 # Our formula happens to be right here, but we could not know that. For protection we also smooth
 # the squares, with the same local linear matrix as in chapter 2 and a bandwidth $b_\sigma$ of its
@@ -225,9 +225,10 @@ of {deepest}. This is no freak: the smooth goes negative somewhere in
 # %% [markdown]
 # The paper does not mention this, but a negative variance cannot serve as a weight, so we make two
 # choices of our own. The smooth may not fall below a tenth of the plain kernel-weighted average of
-# the squares, which is always positive. And the search for $b_\sigma$ starts at two design
-# spacings, since a narrower kernel would estimate a variance from two or three squares.
-# [Chapter 8](08_report.ipynb) examines both. With the floor, our smooth is the library's:
+# the squares, which is always positive. And the search for $b_\sigma$ starts at two *design
+# spacings*, twice the gap between neighbouring $x$'s, since a narrower kernel would estimate a
+# variance from two or three squares. [Chapter 8](08_report.ipynb) examines both. With the floor,
+# our smooth is the library's:
 
 # %%
 b_sigma = local.bandwidth[0]
@@ -353,7 +354,7 @@ floor, and VMRR is positive for every λ, every bandwidth and every data set.
 # smoother proposes to move by $\text{LLR} - \text{GLM}$, and the data lie at
 # $\mathbf e^2 - \text{GLM}$. The slope of the second on the first says how far to go:
 #
-# $$ \hat\lambda_\sigma = \frac{\langle \hat{\boldsymbol\sigma}^{2(\text{LLR})} -
+# $$ \hat\lambda_\sigma^* = \frac{\langle \hat{\boldsymbol\sigma}^{2(\text{LLR})} -
 #    \hat{\boldsymbol\sigma}^{2(\text{GLM})},\ \mathbf e^2 - \hat{\boldsymbol\sigma}^{2(\text{GLM})}
 #    \rangle}{\lVert \hat{\boldsymbol\sigma}^{2(\text{LLR})} -
 #    \hat{\boldsymbol\sigma}^{2(\text{GLM})} \rVert^2}. $$
@@ -396,7 +397,7 @@ plt.show()
 
 # %% [markdown]
 # The printed rule (left) gives everything to the smoother in most data sets, whether the formula is
-# right or wrong. The leave-one-out rule (right) is better at telling the difference. It almost never
+# right or wrong. The leave-one-out rule (right) is readier to use the formula. It almost never
 # gives a wrong formula more than half the weight, but it trusts a right formula that far in roughly
 # three data sets out of ten. It still favours the smoother on the whole: squares are noisy evidence, and
 # the starved ones at the ends make even the right formula look wrong. Does the mixing pay? The table
@@ -438,7 +439,7 @@ formula, and escape the penalty for a bad one.
 # %% [markdown]
 # ## What to remember
 #
-# - A squared residual is its variance times a very skewed noise. Gamma regression suits it, because
+# - A squared residual is the true variance times a very skewed noise. Gamma regression suits it, because
 #   it works with ratios to the fitted curve, not differences from it.
 # - A local linear smooth of squares can go negative at the edges, and needs a floor.
 # - VMRR blends the two, since a blend of positive curves is positive.

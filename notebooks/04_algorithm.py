@@ -19,6 +19,7 @@ seed = 2008  # in [0, inf)
 out = None  # folder for Figure 1
 
 # %% tags=["hide-input"]
+from inspect import signature
 from itertools import pairwise
 
 import matplotlib.pyplot as plt
@@ -115,7 +116,8 @@ for _ in range(50):
     previous = formula
 
 # %% [markdown]
-# That is the whole method. The library's `dmrr` arrives at the same two curves.
+# That is the whole method. The library's own loop, `algorithm.dmrr`, arrives at the same two
+# curves.
 
 # %%
 fit = dmrr(design, y, lambda_variance=rule)
@@ -400,8 +402,8 @@ So we add a rule that the paper does not have: **search in the first three itera
 the bandwidths**. The solid lines show it at work. With it, {ours.converged.sum():,} of the
 {replicates:,} fits converge, typically in {np.median(ours.iterations):.0f} iterations and at worst
 in {ours.iterations.max()}. There are two more safeguards. After the eighth iteration the variances move
-only half way to their new values, which calms a loop that overshoots. After the fiftieth the loop
-ends regardless, and reports that it did not converge.
+only half way to their new values, which calms a loop that overshoots. After
+{signature(dmrr).parameters["max_iterations"].default} iterations the loop ends regardless, and reports that it did not converge.
 """)
 
 # %% [markdown]
@@ -441,8 +443,8 @@ scores.round(2)
 #
 # ## All of it in one call
 #
-# For everyday use, `dmrr_lib.fit` runs this same loop, checks the input, and reports in the units
-# of your data. [Chapter 9](09_own_data.ipynb) shows what else it can do.
+# For everyday use, `dmrr_lib.fit` (chapter 1's `dmrr.fit`) runs this same loop, checks the input,
+# and reports in the units of your data. [Chapter 9](09_own_data.ipynb) shows what else it can do.
 
 # %%
 result = dmrr_lib.fit(x, y, mean=mean_degree, variance=variance_degree, lambda_variance=rule)
@@ -475,9 +477,10 @@ if default_model:
 guesses.round(2)
 
 # %% [markdown] tags=["solution"]
-# The formulas differ a good deal, but every MMRR curve is within a small fraction of a standard
-# deviation of ours, and $\lambda_\sigma$ hardly changes. If the authors used any of these,
-# their figure should look much like ours. This is what "model robust" means.
+# The quadratic is almost the cubic, and the other formulas differ from it a good deal. Yet every
+# MMRR curve is within a small fraction of a standard deviation of ours, and $\lambda_\sigma$
+# hardly changes. If the authors used any of these, their figure should look much like ours. This
+# is what "model robust" means.
 
 # %% [markdown]
 # **2.** Are the humps in panel (c) real? Make new data from the MMRR curve and the *smooth* gamma
@@ -514,10 +517,10 @@ figure.supylabel("Variance", fontsize=11)
 plt.show()
 
 # %% [markdown] tags=["solution"]
-# Most of the simulated fits stay close to the truth (grey). But a fair share, like those in the
-# bottom row, stray as far as LIDAR's or further; a few big squares that happen to be neighbours are
-# enough. By this test the data are consistent with a smoothly rising variance, and we should not go
-# looking for a physical cause of the humps.
+# Most of the simulated fits, like the three beside LIDAR's, are about as smooth as the truth
+# (grey). But a fair share, like those in the bottom row, stray as far as LIDAR's or further; a few
+# big squares that happen to be neighbours are enough. By this test the data are consistent with a
+# smoothly rising variance, and we should not go looking for a physical cause of the humps.
 
 # %% [markdown]
 # **3.** Which of the three curves in panel (c) predicts new readings best? Hold out every tenth

@@ -1,20 +1,20 @@
 # %% [markdown]
 # # 5. Asymptotic λ*
 #
-# What does it cost to distrust a model that was right all along?
+# **What does it cost to distrust a model that was right all along?**
 #
-# A correct parametric model learns fast: a hundred times the data gives a tenth
-# of the error. A wrong one stops learning, because no amount of data bends a parabola into a wave.
-# A local smoother learns any smooth curve, but more slowly. Section 4 of the paper promises that
-# DMRR need not choose. It should learn at the parametric rate when your model is right and at the
-# smoother's rate when it is wrong, without being told which. The distrust would be free.
+# A correct formula, or *parametric model* as the theory calls it, learns fast: a hundred times the
+# data gives a tenth of the error. A wrong one stops learning, because no amount of data bends a
+# parabola into a wave. A local smoother learns any smooth curve, but more slowly. In §4 the paper
+# promises that DMRR need not choose. It should learn at the parametric rate when your model is
+# right and at the smoother's rate when it is wrong, without being told which. The distrust would
+# be free.
 #
 # The promise rests on the mixing parameters. We derive the best possible $\lambda_\mu$ and
 # $\lambda_\sigma$, state the two theorems, see why they should be true, and then measure the rates.
 # The promise is kept by the ideal $\lambda$, but not by every estimate of it.
 #
-# The text reads the run with the values below. With other values the figures and numbers
-# change, but the words around them do not.
+# The text describes the settings below. If you change them, only the figures and numbers follow.
 
 # %% tags=["parameters"]
 seed = 1  # in [0, inf)
@@ -39,7 +39,7 @@ from dmrr_lib.scenario import simulate, true_mean, true_variance
 from dmrr_lib.smoother import Smoother
 
 style.use()
-as_written = (seed, replicates, largest, gamma) == (1, 400, 3200, 5.0)
+defaults = (seed, replicates, largest, gamma) == (1, 400, 3200, 5.0)
 
 # %% [markdown]
 # ## The best λ is a regression slope
@@ -65,8 +65,10 @@ def norm(h):
 
 # %% [markdown]
 # The robust mean of [chapter 2](02_mmrr.ipynb) and the robust variance of
-# [chapter 3](03_vmrr.ipynb) look different, but each is a parametric fit
-# $\hat{\boldsymbol\psi}_p$ plus $\lambda$ times a *repair*, which we call $\mathbf d$:
+# [chapter 3](03_vmrr.ipynb) look different, since one repairs and the other blends. But a blend is
+# also a step away from the formula, towards the smoother. So each is a parametric fit
+# $\hat{\boldsymbol\psi}_p$ plus $\lambda$ times a step $\mathbf d$, and from now on we call either
+# step the *repair*:
 #
 # | | $\hat{\boldsymbol\psi}_p$ | the repair $\mathbf d$ |
 # |---|---|---|
@@ -120,7 +122,7 @@ print(f"oracle λ for the mean {lambda_mu:z.2f}, for the variance {lambda_sigma:
 
 # %% [markdown]
 # The library agrees with both. A slope can fall outside $[0, 1]$, as the first does here. We then
-# *clip* it to the nearer end, which on a parabola is the best value allowed. The second is large
+# clip it to the nearer end, which on a parabola is the best value allowed. The second is large
 # although the variance model is right. The oracle judges fits, not models, and on this data set
 # the local fit happens to lie closer to the truth.
 #
@@ -155,11 +157,11 @@ for ax, height in zip(axes, (0, 1.5, 5)):
     ax.axvspan(0, 1, color="#f0f0f0", zorder=0)
     ax.set(title=rf"$\gamma = {height}$", xlabel=r"$\lambda_\mu$", xticks=[-1, 0, 1, 2])
     ax.set_ylim(0, None)
-axes[0].set_ylabel("squared error of the mean")
+axes[0].set_ylabel("Squared error of the mean")
 figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
 plt.show()
 
-if as_written:
+if defaults:
     assert lambda_mu > 1 and lambda_sigma > 0.5
     assert picked[0, "oracle"] < picked[1.5, "oracle"] < picked[5, "oracle"]
     assert picked[0, "leave-one-out"] < 0 < picked[1.5, "leave-one-out"] < 1
@@ -217,6 +219,9 @@ if as_written:
 # | R2 | A variance bounded above and below | Points with infinite weight, or none |
 # | R3 | The derivatives of $\boldsymbol\psi_p$ with respect to its coefficients form a matrix of full rank | Redundant coefficients |
 # | R4 | Those derivatives are continuous and bounded | A curve that jumps when a coefficient is nudged |
+#
+# Taken literally, R4 asks for one bound over all values of the coefficients, which an exponential
+# cannot give. We read it as applying near $\boldsymbol\beta^*$.
 #
 # Assumption A1 says that the parametric fit's error is, apart from a negligible remainder, a
 # weighted average of the noise, for some bounded weight function $W_1$:
@@ -294,7 +299,7 @@ def judge(fit, repair, data, psi):
 
 # %% [markdown]
 # The variance is always fitted to the residuals of the paper's own mean, the one with the printed
-# $\lambda_\mu$. To be sure that we are testing DMRR and not a cousin, we check one iteration
+# $\lambda_\mu$. To be sure that this is still DMRR, we check one iteration
 # against the library's loop.
 
 
@@ -378,8 +383,8 @@ for ax, (target, model) in zip(axes.flat, CASES):
     ax.yaxis.set_major_locator(plt.LogLocator(subs=(1, 2, 5)))
     ax.yaxis.set_major_formatter("{x:g}")
     size_axis(ax, sizes)
-figure.supxlabel("sample size $n$", size=11)
-figure.supylabel(r"error $\|\hat\psi - \psi\|$, root mean square over data sets", size=11)
+figure.supxlabel("Sample size $n$", size=11)
+figure.supylabel(r"Error $\|\hat\psi - \psi\|$, root mean square over data sets", size=11)
 figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4)
 plt.show()
 
@@ -413,7 +418,7 @@ def price(target, rule, at=-1):
     return (rms(errors[target, "right", rule]) / rms(errors[target, "right", "parametric"]))[at]
 
 
-if as_written:
+if defaults:
     for target in ("mean", "variance"):
         assert slopes[target, "wrong", "parametric"][0] > -0.05
         for rule in RULES[1:]:
@@ -444,7 +449,7 @@ It is learning at the smoother's rate, although the model is right.
 # %% [markdown]
 # ## Where the printed λ falls short
 #
-# Before we blame the theorems, we owe them a fair reading. $O_p$ is a statement about percentiles,
+# That is not yet a fair test of the theorems. $O_p$ is a statement about percentiles,
 # and a root mean square can be dragged up by a few bad data sets. Here are the slopes again for the
 # right models, this time of the median error and of the 90th percentile.
 
@@ -471,7 +476,7 @@ rows = [
 ]
 widest = [np.mean(run["mean"]["bandwidth"] == 1) for run in runs["right"]]
 printed_mu = np.array([run["mean"]["lambda"][2] for run in runs["right"]])
-if as_written:
+if defaults:
     assert printed_mu.min() > 1 and min(widest) > 0.5
     assert by_percentile["mean", "median"]["printed"][0] < -0.46
     assert all(row["printed"][0] > -0.45 for row in list(by_percentile.values())[1:])
@@ -494,7 +499,7 @@ little short of the oracle, perhaps because the bandwidth was chosen on the same
 """)
 
 # %% [markdown]
-# ### Why it never reaches zero
+# ### Why the printed λ never reaches zero
 #
 # Suppose the model is right. The residuals are then close to pure noise $\boldsymbol\varepsilon$,
 # the repair is $\mathbf H\boldsymbol\varepsilon$ for the smoother matrix $\mathbf H$, and
@@ -503,9 +508,10 @@ little short of the oracle, perhaps because the bandwidth was chosen on the same
 # \frac{\boldsymbol\varepsilon'\mathbf H\boldsymbol\varepsilon}{\boldsymbol\varepsilon'\mathbf H'\mathbf H\boldsymbol\varepsilon}
 # \approx \frac{\operatorname{trace}(\mathbf H)}{\operatorname{trace}(\mathbf H'\mathbf H)} , $$
 #
-# where the second step replaces each quadratic form by its expectation. The numerator should be
-# near zero, since there is no lack of fit to find. But each smoothed value contains a share
-# $h_{ii}$ of its own observation, and so agrees with it for no good reason.
+# where the second step replaces each quadratic form by its expectation, taking the variance as
+# constant for simplicity. The numerator should be near zero, since there is no lack of fit to
+# find. But each smoothed value contains a share $h_{ii}$ of its own observation, and so agrees
+# with it for no good reason.
 #
 # Away from the ends, a row of $\mathbf H$ is the kernel $K(u) = e^{-u^2}$ scaled to sum to one. Its
 # diagonal entry is about $1/(nb\sqrt\pi)$ and its sum of squares about $1/(nb\sqrt{2\pi})$. Both
@@ -540,8 +546,8 @@ for rule, share, error in zip(RULES, lambdas, missed):
 for level in (0, np.sqrt(2)):
     left.axhline(level, color="#666666", linestyle="-", linewidth=0.6)
 left.set_yticks([-2, -1, 0, np.sqrt(2)], ["$-2$", "$-1$", "0", "1.41"])
-left.set(title=r"$\lambda_\mu$ before clipping: median and quartiles", xlabel="sample size $n$")
-right.set(title=r"Median error times $\sqrt{n}$", xlabel="sample size $n$", ylim=(0, None))
+left.set(title=r"$\lambda_\mu$ before clipping: median and quartiles", xlabel="Sample size $n$")
+right.set(title=r"Median error times $\sqrt{n}$", xlabel="Sample size $n$", ylim=(0, None))
 size_axis(left, longer)
 size_axis(right, longer)
 figure.legend(*right.get_legend_handles_labels(), loc="outside upper center", ncols=4)
@@ -549,7 +555,7 @@ plt.show()
 
 # %% tags=["prose"]
 on_schedule = {rule: slope(error, median, longer) for rule, error in zip(RULES, missed)}
-if as_written:
+if defaults:
     assert np.allclose(median(lambdas[2]), np.sqrt(2), atol=0.08)
     assert np.all(median(lambdas[3]) < 0)
     assert on_schedule["printed"][0] > -0.45 and abs(on_schedule["leave-one-out"][0] + 0.5) < 0.02
@@ -611,7 +617,7 @@ exact = {
 print(f"{'n from':15}", *(f"{low} to {high}".rjust(14) for low, high in pairwise(steps)))
 for name, found in exact.items():
     print(f"{name:15}", *(f"{value:14.3f}" for value in found))
-if as_written:
+if defaults:
     assert np.all(np.diff(exact["variance (6.2)"]) > 0) and np.all(exact["variance (6.2)"] < -0.4)
     assert np.all(np.abs(exact["constant"] + 0.4) < np.abs(exact["variance (6.2)"] + 0.4))
 
@@ -642,7 +648,7 @@ for n in sizes:
 rates = {name: slope(np.array(error)) for name, error in found.items()}
 for name, (estimate, se) in rates.items():
     print(f"{name:21} slope {estimate:z.3f} ± {2 * se:.3f}, last error {rms(found[name][-1]):.2f}")
-if as_written:
+if defaults:
     assert abs(rates["MMRR residuals"][0] + 0.5) < 0.04 and rates["parametric residuals"][0] > -0.05
 
 # %% [markdown] tags=["solution"]
@@ -665,15 +671,17 @@ for height in (0, 2.5, 5, 10):
     *_, printed, left_out = rms(judge(fit, fit.local.fitted, ys, true_mean(xs, height))["error"])
     ratios[height] = left_out / printed
     print(f"γ = {height:4}: printed {printed:.2f}, leave-one-out {left_out:.2f}")
-if as_written:
+if defaults:
     assert ratios[0] < 0.9 and abs(ratios[2.5] - 1) < 0.03 and min(ratios[5], ratios[10]) > 1.1
 
 # %% [markdown] tags=["solution"]
 # Not in small samples. With so few points, a bump is hard to predict from its neighbours once one
 # of them is left out, so the rule turns down repairs that are real. It wins at $\gamma = 0$, draws
-# at 2.5 and loses beyond that. A rate says who wins in the end, and nothing about $n = 20$.
+# at 2.5 and loses beyond that. ([Chapter 8](08_report.ipynb), which iterates to the end and also
+# scores between the design points, finds it behind at 2.5 too.) A rate says who wins in the end,
+# and nothing about $n = 20$.
 
 # %% [markdown]
-# More than once in this chapter the bandwidth search had a hand in the result.
+# **Next:** more than once the bandwidth search had a hand in these results.
 # [Chapter 6](06_press.ipynb) opens it up, and builds the estimates of $\lambda$ that we took on
 # trust.

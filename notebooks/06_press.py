@@ -1,18 +1,17 @@
 # %% [markdown]
 # # 6. PRESS\*\* and the data-driven λ
 #
-# How can the data choose the settings of their own fit, when the fit that they like best is the one
-# that copies them?
+# **How can the data choose the settings of their own fit, when the fit that they like best is the
+# one that copies them?**
 #
 # DMRR has four settings: the bandwidths $b_\mu$ and $b_\sigma$, and the mixing parameters
-# $\lambda_\mu$ and $\lambda_\sigma$. Section 5 of the paper chooses all four from the data. Each
+# $\lambda_\mu$ and $\lambda_\sigma$. In §5 the paper chooses all four from the data. Each
 # choice meets the same trap. A flexible curve has already seen the observations that it is judged
 # on, so it looks better than it is. We first see how PRESS\*\* gets round that trap for the
 # bandwidths. Then we find that the printed formulas for $\lambda$ walk into it, and that the same
 # remedy gets them out.
 #
-# The text reads the run with the values below. With other values the figures and numbers
-# change, but the words around them do not.
+# The text describes the settings below. If you change them, only the figures and numbers follow.
 
 # %% tags=["parameters"]
 seed = 1  # in [0, inf)
@@ -39,7 +38,7 @@ from dmrr_lib.scenario import simulate, true_mean, true_variance
 from dmrr_lib.smoother import Smoother
 
 style.use()
-as_written = (seed, n, gamma, replicates) == (1, 40, 5.0, 500)
+defaults = (seed, n, gamma, replicates) == (1, 40, 5.0, 500)
 
 # %% [markdown]
 # ## The closest fit is not the best
@@ -57,8 +56,9 @@ r = y - quadratic
 
 # %% [markdown]
 # Recall the local linear smoother of [chapter 2](02_mmrr.ipynb). At each target it fits a line with
-# weights $K(u) = e^{-u^2}$ and keeps the intercept. That intercept is a weighted sum of the
-# responses, and the weights, one row for each target, form the matrix $\mathbf H^{(\mathrm{LLR})}$.
+# weights $K(u) = e^{-u^2}$ and keeps its height there, which is the intercept if we measure $t$
+# from the target. That height is a weighted sum of the responses, and the weights, one row for
+# each target, form the matrix $\mathbf H^{(\mathrm{LLR})}$.
 
 
 # %%
@@ -86,11 +86,11 @@ for ax, b in zip(axes, shown):
     ax.plot(x, r, **style.line("data", label="residuals"))
     ax.plot(x, hat(b) @ r, **style.line("DMRR", label="local linear fit"))
     ax.set(title=f"$b$ = {b:.2g}, SSE = {sse(b):.0f}", xlabel="$x$")
-axes[0].set_ylabel("residual")
+axes[0].set_ylabel("Residual")
 figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
 plt.show()
 
-if as_written:
+if defaults:
     assert sse(shown[0]) < sse(shown[1]) < sse(shown[2])
     assert np.argmin([np.std(quadratic + hat(b) @ r - true_mean(x, gamma)) for b in shown]) == 1
 
@@ -201,7 +201,7 @@ def three_criteria(smoother, values):
 
 
 def bandwidth_axis(ax):
-    ax.set(xscale="log", xlabel="bandwidth $b$")
+    ax.set(xscale="log", xlabel="Bandwidth $b$")
     ax.xaxis.set_major_locator(plt.FixedLocator([0.01, 0.03, 0.1, 0.3, 1]))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.minorticks_off()
@@ -211,7 +211,7 @@ def plot_criteria(ax, smoother, values, top):
     for (name, score), marker in zip(three_criteria(smoother, values).items(), "svo"):
         marks = {"marker": marker, "markersize": 6, "markevery": [score.argmin()]}
         ax.plot(smoother.bandwidths, score / score.min(), **LOOKS[name], **marks)
-    ax.set(ylim=(1 - (top - 1) / 20, top), ylabel="criterion ÷ its minimum")
+    ax.set(ylim=(1 - (top - 1) / 20, top), ylabel="Criterion ÷ its minimum")
     bandwidth_axis(ax)
 
 
@@ -219,7 +219,7 @@ figure, (left, right) = plt.subplots(1, 2, figsize=(style.WIDTH, 3.2))
 left.plot(grid, n - trace, **style.line("NPAR2", label="$n$ − trace"))
 left.plot(grid, reward, **style.line("NPAR1", label="reward for fit"))
 left.plot(grid, n - trace + reward, **style.line("DMRR", label="their sum"))
-left.set(title="The denominator", ylabel="degrees of freedom", ylim=(0, 2.2 * n))
+left.set(title="The denominator", ylabel="Degrees of freedom", ylim=(0, 2.2 * n))
 bandwidth_axis(left)
 left.legend(loc="upper right")
 plot_criteria(right, smoother, r, top=3)
@@ -229,15 +229,14 @@ plt.show()
 
 # %% tags=["prose"]
 chosen = {name: grid[score.argmin()] for name, score in three_criteria(smoother, r).items()}
-if as_written:
+if defaults:
     assert chosen["PRESS"] <= chosen["PRESS**"] <= chosen["PRESS*"]
     assert PRESS_1[-1] / PRESS_1.min() < PRESS[-1] / PRESS.min() < PRESS_2[-1] / PRESS_2.min()
 
 Markdown(f"""
 On the left, the two terms pull in opposite directions, and their sum has a hump. Dividing by a hump
 deepens a valley. On the right, each criterion is scaled to a minimum of 1, marked by a symbol.
-PRESS\\* raises the left wall of the valley but lowers the right one, so that a straight line starts to
-look competitive. PRESS\\*\\* builds the right wall up again. Here the bumps are plain and the three
+PRESS\\* raises the left wall of the valley but lowers the right one, so that a straight line looks less bad. PRESS\\*\\* builds the right wall up again. Here the bumps are plain and the three
 nearly agree: they choose $b$ = {chosen["PRESS"]:.3f}, {chosen["PRESS*"]:.3f} and
 {chosen["PRESS**"]:.3f}.
 """)
@@ -302,7 +301,7 @@ def with_margin(differences):
 widest = {key: np.mean(pick == len(grid) - 1) for key, pick in picks.items()}
 narrowest = {key: np.mean(pick == 0) for key, pick in picks.items()}
 winner = {height: min(LOOKS, key=lambda name: loss[height, name].mean()) for height in HEIGHTS}
-if as_written:
+if defaults:
     assert winner == {0: "PRESS*", 2.5: "PRESS**", 5: "PRESS**"}
     assert max(LOOKS, key=lambda name: loss[0, name].mean()) == "PRESS**"
     assert narrowest[5, "PRESS**"] < 0.01 and narrowest[5, "PRESS*"] < 0.01
@@ -387,13 +386,13 @@ shall see below, owe something to the choice of criterion.
 #   spacing wide would estimate a variance from two or three squared residuals.
 #
 # These rules are our inference, guided by agreement with the printed tables, and the authors have
-# not confirmed them. [Chapter 8](08_report.ipynb) holds the evidence from the tables.
+# not confirmed them. [Chapter 8](08_report.ipynb) tests the last of them against the tables.
 #
 # ## Estimating λ
 #
 # [Chapter 5](05_asymptotics.ipynb) showed that both robust fits have the form *parametric fit plus
 # $\lambda$ times a repair*, and that the best $\lambda$ is a regression slope: regress what the
-# parametric fit missed on the repair. That needs the true curve. Section 5.2 puts the data in its
+# parametric fit missed on the repair. That needs the true curve. So §5.2 puts the data in its
 # place:
 #
 # $$ \hat\lambda_\mu^* = \frac{\langle \hat{\mathbf r}_\mu,\ \mathbf y - \hat{\mathbf y}^{(\mathrm{EWLS})} \rangle}{\|\hat{\mathbf r}_\mu\|^2},
@@ -436,8 +435,8 @@ print(f"printed λ for the mean {printed_mu:.2f}, for the variance {printed_sigm
 # $$ \hat\lambda_\sigma = \frac{\langle \hat{\boldsymbol\sigma}^{2(\mathrm{LLR})}_{-i} - \hat{\boldsymbol\sigma}^{2(\mathrm{GLM})}_{-i},\ \mathbf e^2 - \hat{\boldsymbol\sigma}^{2(\mathrm{GLM})} \rangle}{\|\hat{\boldsymbol\sigma}^{2(\mathrm{LLR})} - \hat{\boldsymbol\sigma}^{2(\mathrm{GLM})}\|^2} . $$
 #
 # This formula is not in the paper. The PRESS shortcut, solved for the prediction, supplies the
-# left-out fits. We use it for the gamma regression too, and shall check that liberty in a moment.
-# With a log link its leverages are those of ordinary least squares on $\mathbf Z$.
+# left-out fits. We use it for the gamma regression too, where it is only approximate, and check
+# that below. With a log link its leverages are those of ordinary least squares on $\mathbf Z$.
 
 
 # %%
@@ -485,8 +484,8 @@ for ax, name, share in zip(axes, ("Printed", "Leave-one-out"), (printed_sigma, l
     ax.plot(ranges, glm[far], **style.line("PAR", label="GLM"))
     ax.plot(ranges, llr[far], **style.line("NPAR2", label="LLR", linewidth=2.6))
     ax.plot(ranges, mixed[far], **style.line("DMRR", label="VMRR", linewidth=1.2))
-    ax.set(title=rf"{name}: $\lambda_\sigma$ = {min(share, 1):.2f}", xlabel="range (m)")
-axes[0].set(ylabel="variance", ylim=(0, 1.1 * max(llr.max(), glm.max())))
+    ax.set(title=rf"{name}: $\lambda_\sigma$ = {min(share, 1):.2f}", xlabel="Range (m)")
+axes[0].set(ylabel="Variance", ylim=(0, 1.1 * max(llr.max(), glm.max())))
 figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4)
 plt.show()
 
@@ -540,9 +539,9 @@ for ax, (name, variance) in zip(axes, cases.items()):
     ax.plot(*changes, **style.line("data"))
     ax.axline((0, 0), (1, 1), color="black", linestyle="-", linewidth=0.6)
     ax.set_title(name)
-axes[0].set_ylabel("by the shortcut (%)")
+axes[0].set_ylabel("By the shortcut (%)")
 figure.supxlabel(
-    "change in a point's fitted variance when it is left out, by refitting (%)", size=11
+    "Change in a point's fitted variance when it is left out, by refitting (%)", size=11
 )
 plt.show()
 
@@ -560,7 +559,7 @@ for model, variance in simulated.items():
     gap[model] = np.mean(np.abs(one_step - refitted))
     cost[model] = variance_loss(variance).mean() / variance_loss(variance, refitted).mean() - 1
 assert abs(both["LIDAR"][0] - both["LIDAR"][1]) < 0.01
-if as_written:
+if defaults:
     assert gap["right"] < gap["wrong"] and max(map(abs, cost.values())) < 0.03
 
 Markdown(f"""
@@ -597,8 +596,11 @@ for ax, ((model, name), variance) in zip(axes.flat, fits.items()):
     ax.stairs(100 * counts / replicates, edges, fill=True, color=colours[name], linewidth=0)
     note = f"average $\\lambda$ {variance.mixing.mean():.2f}\nerror {variance_loss(variance).mean():.1f}"
     ax.text(0.45, 0.95, note, transform=ax.transAxes, ha="center", va="top", size=10)
-    ax.set(title=name if model == "right" else "", ylim=(0, 100), xticks=[0, 0.5, 1])
-    ax.set(xlabel=r"$\lambda_\sigma$ after clipping", ylabel=f"{model} model\n% of data sets")
+    ax.set(title=name.capitalize() if model == "right" else "", ylim=(0, 100), xticks=[0, 0.5, 1])
+    ax.set(
+        xlabel=r"$\lambda_\sigma$ after clipping",
+        ylabel=f"{model.capitalize()} model\n% of data sets",
+    )
     ax.label_outer()
 plt.show()
 
@@ -607,7 +609,7 @@ gain = {
     model: variance_loss(fits[model, "leave-one-out"]) - variance_loss(fits[model, "printed"])
     for model in designs
 }
-if as_written:
+if defaults:
     average = {key: variance.mixing.mean() for key, variance in fits.items()}
     assert average["right", "oracle"] < 0.3 and average["wrong", "oracle"] > 0.6
     assert 0.5 < average["right", "leave-one-out"] < average["right", "printed"]
@@ -618,7 +620,8 @@ if as_written:
 Markdown(f"""
 The oracle does what we hoped: mostly near 0 in the top row, and mostly near 1 in the bottom one. The
 printed rule piles up at 1 in both. Leaving one out lowers $\\lambda_\\sigma$, but at this sample size
-it hardly tells the two models apart. Against the printed rule, it changes the average squared error
+it hardly tells the two models apart ([chapter 3](03_vmrr.ipynb) saw it do a little better with 60
+points). Against the printed rule, it changes the average squared error
 by {with_margin(gain["right"])} when the model is right and by {with_margin(gain["wrong"])} when it
 is wrong. That is a small gain for little risk, and it leaves most of the way to the oracle still to
 go. A mere {n} squared residuals say little about which of two curves is nearer the truth. The gain
@@ -634,7 +637,7 @@ grows with $n$, as [chapter 5](05_asymptotics.ipynb) measured.
 #
 # The library leaves one out for $\lambda_\sigma$ but keeps the printed $\lambda_\mu$, because the
 # paper's errors for the mean match a $\lambda_\mu$ of 1. Both rules are open to you, through the
-# `lambda_mean` and `lambda_variance` arguments of `dmrr`.
+# `lambda_mean` and `lambda_variance` arguments of `dmrr_lib.fit`.
 #
 # ## Exercises
 #
@@ -648,7 +651,7 @@ for count in (30, 300):
     residuals, error = trial(gamma, other)
     average_loss[count] = error[each, local_fit(other, residuals).choice].mean()
     print(f"{count:3} candidates: error {average_loss[count]:.2f}")
-if as_written:
+if defaults:
     assert abs(average_loss[30] / average_loss[300] - 1) < 0.01
 
 # %% [markdown] tags=["solution"]
@@ -674,7 +677,7 @@ for rho in (0, 0.3, 0.6, 0.9):
     print(
         f"ρ = {rho:3}: median b {bandwidth[rho]:.3f}, residuals keep {kept[rho]:.0%} of the variance"
     )
-if as_written:
+if defaults:
     assert bandwidth[0.9] < 0.6 * bandwidth[0] and kept[0.9] < 0.1 and 0.4 < kept[0] < 0.7
 
 # %% [markdown] tags=["solution"]
@@ -682,7 +685,7 @@ if as_written:
 # picks one. The mean swallows the noise, and a variance fitted to what is left will be far too
 # small. Be wary of data collected in time order. Notice also the first line: even with independent
 # errors, the residuals of so small a sample fall well short of the true variance. That is the bias
-# which NPAR3, one of the rivals in the next chapter, sets out to correct.
+# which NPAR3, in [chapter 1](01_model.ipynb), sets out to correct.
 
 # %% [markdown]
 # **3.** The gamma regression has only a few coefficients. Why bother leaving points out of it?
@@ -701,7 +704,7 @@ for model, variance in simulated.items():
         f"error {before:.1f} → {after:.1f}",
     )
     assert lopsided.mean() <= variance.mixing.mean()
-if as_written:
+if defaults:
     assert change["right"] < 0 < change["wrong"]
 
 # %% [markdown] tags=["solution"]
@@ -711,5 +714,5 @@ if as_written:
 # have both the highest leverage and the largest variance.
 
 # %% [markdown]
-# Every setting of DMRR now comes from the data. [Chapter 7](07_simulation.ipynb) runs the finished
-# method against its four rivals, and rebuilds the paper's tables.
+# **Next:** every setting of DMRR now comes from the data. [Chapter 7](07_simulation.ipynb) runs
+# the finished method against its four rivals, and rebuilds the paper's tables.

@@ -1,16 +1,16 @@
 # %% [markdown]
 # # 7. The simulation
 #
-# Five methods are handed the same forty points and return five different pairs of curves. Which is
-# closest to the truth?
+# **Five methods are handed the same forty points and return five different pairs of curves. Which
+# is closest to the truth?**
 #
 # With the LIDAR data we could not say, because nobody knows the true mean or variance of the
 # atmosphere's echo. The theorems of [chapter 5](05_asymptotics.ipynb) do not help either: they
 # describe what happens as $n$ grows without limit, and an experimenter with twenty runs is a long
-# way from there. So §6 of the paper invents a world in which the truth is known, draws thousands of
-# data sets from it, and measures each method's error directly.
+# way from there. So §6 of the paper turns to the test world of [chapter 1](01_model.ipynb), draws
+# thousands of data sets from it, and measures each method's error directly.
 #
-# This chapter builds that world and repeats the whole experiment. It produces Figure 2 and Tables 1
+# This chapter repeats the whole experiment. It produces Figure 2 and Tables 1
 # and 2. Then it asks a second question, the one that makes this a reproduction: are our 300 numbers
 # the same as the authors' 300, up to the luck of the draw?
 #
@@ -42,7 +42,7 @@ papers_design = papers_grid and replicates == study.REPLICATES
 defaults = papers_design and seed == study.SEED
 
 # %% [markdown]
-# ## 7.1 A world where we know the truth
+# ## The test world and its four scenarios
 #
 # The $n$ values of $x$ are evenly spaced from 0 to 10. The same regressor drives the mean and the
 # variance, so $z = x$, and the errors $\varepsilon_i$ are independent standard normals:
@@ -69,13 +69,12 @@ assert np.allclose(y, scenario.simulate(40, 5, np.random.default_rng(seed))[1])
 assert g(np.array([0, 5, 10])).round().tolist() == [23, 1, 23]
 
 # %% [markdown]
-# The variance is a valley. It is 1 in the middle and about 23 at both ends, so the central points
-# are precise and the outer ones are noisy. The mean is a parabola with a sine wave laid on top.
+# As before, the variance is a bowl, 1 in the middle and about 23 at both ends, and the mean is a
+# parabola with a sine wave laid on top.
 #
-# Now imagine an analyst who does not know this and fits a parabola. The number $\gamma$ is a dial
-# for how wrong that analyst is. At $\gamma = 0$ the model is exactly right, and each turn of the
-# dial adds bumps that no parabola can follow. (This $\gamma$ has nothing to do with the rate
-# $\gamma_n$ of the theorems.) To see the bumps, take the parabola away.
+# Our analyst fits only the parabola, and $\gamma$ is a dial for how wrong that is. At $\gamma = 0$
+# the model is exactly right, and each turn of the dial adds bumps that no parabola can follow.
+# To see the bumps, take the parabola away.
 
 # %% tags=["hide-input"]
 grid = np.linspace(0, 10, 1000)
@@ -96,8 +95,8 @@ plt.show()
 # would. The interesting cases lie between, where the model is wrong but still worth something.
 #
 # The analyst must also choose a model for the variance. In Table 1 the choice is
-# $\log g = \theta_0 + \theta_1 x + \theta_2 x^2$, which is right. In Table 2 the square is left
-# out. An exponential of a straight line can only rise or only fall, so it cannot make a valley.
+# $\ln g = \theta_0 + \theta_1 x + \theta_2 x^2$, which is right. In Table 2 the square is left
+# out. An exponential of a straight line can only rise or only fall, so it cannot make a bowl.
 # Together these choices give the paper's four scenarios:
 #
 # | | Mean model right ($\gamma = 0$) | Mean model wrong ($\gamma > 0$) |
@@ -105,7 +104,7 @@ plt.show()
 # | **Variance model right** (Table 1) | scenario 1 | scenario 2 |
 # | **Variance model wrong** (Table 2) | scenario 3 | scenario 4 |
 #
-# ## 7.2 Five methods on one data set
+# ## Five methods on one data set
 #
 # The competitors come from [chapter 1](01_model.ipynb), and DMRR from
 # [chapter 4](04_algorithm.ipynb). Every smoother is local linear regression (LLR), with its
@@ -114,7 +113,7 @@ plt.show()
 # | Method | Mean | Variance |
 # |:--|:--|:--|
 # | PAR | parabola, by weighted least squares (EWLS) | gamma regression (GLM) on the squared residuals |
-# | NPAR1 | LLR | LLR on squared differences of neighbours |
+# | NPAR1 | LLR | LLR on the squared pseudo-residuals |
 # | NPAR2 | LLR | LLR on the squared residuals |
 # | NPAR3 | LLR | NPAR2, scaled up for what the mean absorbed |
 # | DMRR | parabola plus smoothed residuals (MMRR) | a mixture of the GLM and LLR (VMRR) |
@@ -150,7 +149,7 @@ for method, label in [("DMRR", "VMRR"), ("NPAR2", "residual-based"), ("NPAR1", "
 
 a.set(title="(a) The true mean, $n$ = 40, $\\gamma$ = 5", ylabel="$y$")
 b.set(title="(b) Three estimates of the mean")
-c.set(title="(c) The parametric variance", xlabel="$x$", ylabel="variance")
+c.set(title="(c) The parametric variance", xlabel="$x$", ylabel="Variance")
 d.set(title="(d) Three other estimates of the variance", xlabel="$x$")
 c.set_ylim(0, 1.3 * c.get_ylim()[1])
 for ax in (a, b, c, d):
@@ -163,38 +162,38 @@ plt.show()
 # through the bumps, while MMRR and LLR follow them so closely that the two curves are hard to tell
 # apart.
 #
-# Panel (c) is the one to remember. PAR was given the *right* model for the variance, and its
-# estimate is upside down. The variance model never sees the noise. It sees squared residuals, and
-# PAR's residuals are noise plus the bumps that its parabola missed. In the middle, where the true
-# variance is 1, they are almost all bump. The gamma regression has faithfully described the mean
-# model's mistake.
+# Panel (c) is the one to remember. PAR was given the *right* model for the variance, and on this
+# data set its estimate is upside down. (On average it is nearly flat, as chapter 1 showed.) The
+# variance model never sees the noise. It sees squared residuals, and PAR's residuals are noise
+# plus the bumps that its parabola missed. In the middle, where the true variance is 1, they are
+# almost all bump. The gamma regression has faithfully described the mean model's mistake.
 #
 # In panel (d) the mean has been repaired, or for the difference-based estimate avoided, and all
-# three curves find the valley. They are rough, as any curve drawn through forty squared normals
+# three curves find the bowl. They are rough, as any curve drawn through forty squared normals
 # must be. They also fall away at the very ends, where the truth is highest. For the two that use
-# residuals this is no accident: a local line passes almost through the last point, which leaves
-# almost no residual there. VMRR is nearly the residual-based curve, because this data set gives it
+# residuals this is no accident: a local line leans heavily on the last point, which leaves little
+# residual there. VMRR is nearly the residual-based curve, because this data set gives it
 # $\lambda_\sigma = 1$.
 #
-# The paper says much the same of its own picture. We can turn each of its remarks into a test, and
-# since we have 500 data sets we can also ask whether the first is a fair example.
+# Of its own picture the paper remarks that the parabola misses the bumps, that the other two means
+# catch them, that PAR's variance is badly biased, and that the other variances have roughly the
+# right shape. We turn each remark into a test, with thresholds of our own, and since we have 500
+# data sets we can also ask whether the first is a fair example.
 
 # %%
 bumps = h(grid, 5) - np.polynomial.Polynomial.fit(grid, h(grid, 5), 2)(grid)
 caught = {m: means[m] @ bumps / (bumps @ bumps) for m in means}  # 1: all of the bumps, 0: none
 middle = np.abs(grid - 5) < 2.5
-valley = {m: v[:, middle].mean(axis=1) < v[:, ~middle].mean(axis=1) for m, v in variances.items()}
+bowl = {m: v[:, middle].mean(axis=1) < v[:, ~middle].mean(axis=1) for m, v in variances.items()}
 
 remarks = {
     "(b) EWLS catches under 1% of the bumps": np.abs(caught["PAR"]) < 0.01,
     "(b) MMRR and LLR catch over 75%": (caught["DMRR"] > 0.75) & (caught["NPAR2"] > 0.75),
     "(c) the GLM is over five times too high at x = 5": variances["PAR"][:, 500] > 5 * g(grid[500]),
-    "(d) all three are lower in the middle half": valley["DMRR"]
-    & valley["NPAR2"]
-    & valley["NPAR1"],
+    "(d) all three are lower in the middle half": bowl["DMRR"] & bowl["NPAR2"] & bowl["NPAR1"],
 }
 if seed == study.SEED:
-    assert all(holds[0] for holds in remarks.values()) and not valley["PAR"][0]
+    assert all(holds[0] for holds in remarks.values()) and not bowl["PAR"][0]
     assert fits["DMRR"].variance.mixing[0] == 1
     assert all(variances[m][0, [0, -1]].max() < g(0) / 3 for m in ("DMRR", "NPAR2", "NPAR1"))
 
@@ -204,12 +203,12 @@ lines = "\n".join(["| Remark | In Figure 2 | In the 500 data sets |", "|:--|:--|
 Markdown(f"""
 {lines}
 
-The second remark is the least dependable. Smoothing always shaves the peaks: on average MMRR
+The first remark is true of any parabola. The second is the least dependable. Smoothing always shaves the peaks: on average MMRR
 recovers {caught["DMRR"].mean():.0%} of the bumps' height, and LLR {caught["NPAR2"].mean():.0%}.
 """)
 
 # %% [markdown]
-# ## 7.3 From a picture to a number
+# ## From a picture to a number
 #
 # To rank the methods we need one number for each curve. The paper compares estimate with truth at
 # 1,000 evenly spaced points and averages the squared gaps, for the mean and for the variance:
@@ -270,7 +269,7 @@ worst data sets supply {worst.iloc[:25].sum() / worst.sum():.0%} of the total.
 # depends on a handful of unlucky data sets, and two honest simulations can differ in it by much
 # more than its printed decimals suggest.
 #
-# ## 7.4 The whole study
+# ## The whole study
 #
 # The full design has 2 tables, 3 sample sizes and 5 values of $\gamma$, with 500 replicates in each
 # row: 15,000 data sets, each fitted five ways. It takes seconds, because the replicates in a row
@@ -280,7 +279,8 @@ worst data sets supply {worst.iloc[:25].sum() / worst.sum():.0%} of the total.
 # We add one value that the paper does not list. The printed rows labelled $\gamma = 5.0$ do not
 # agree with a simulation at 5.0, and they agree very well with one at 5.5.
 # [Chapter 8](08_report.ipynb) gives the evidence, and that of a few other places where we had to
-# interpret the text. Here we run both values, compare the printed rows with 5.5, and show 5.0 too.
+# interpret the text. So our tables have a row for each value, and the printed numbers stand in the
+# one for 5.5.
 
 # %%
 run_at = agreement.gammas_to_run(gammas)
@@ -335,7 +335,8 @@ plt.show()
 # notice $\gamma$. NPAR3 is somewhat worse, and NPAR1 is much worse, above all at $n = 20$.
 #
 # Here are the numbers, in the paper's layout. The caption's $z$ is the gap between our value and
-# the printed one in standard errors; §7.5 defines it.
+# the printed one in standard errors; the next section defines it. It has nothing to do with the
+# regressor $z$.
 
 # %% tags=["prose"]
 Markdown(tables.markdown(1, comparison, summary))
@@ -373,7 +374,7 @@ if defaults:
 # NPAR2 in the variance, more than a tenth at $n = 60$ in Table 1, has all but gone. With nothing
 # useful in the parametric variance, VMRR falls back on the smoother.
 #
-# ## 7.5 Did we reproduce the tables?
+# ## Did we reproduce the tables?
 #
 # Our numbers are not the printed ones, and could not be: the authors' random draws are lost. The
 # most that a correct reproduction can do is to differ from them as two runs of the same program
@@ -398,6 +399,7 @@ if len(compared):
 if defaults:
     assert set(compared["n"][np.abs(z) > 3]) == {20}
     assert np.mean(z[compared["n"] == 20] > 0) > 0.85 and abs(z[compared["n"] == 60].mean()) < 0.2
+    assert 0.3 < z[(compared["n"] == 40) & (compared["target"] == "variance")].mean() < 1
     assert (ours / theirs)["PAR"][1, "variance", 20].max() > 1.5
     assert 1e4 < compared["paper"].max() / compared["paper"].min() < 2e4
 
@@ -407,10 +409,11 @@ if defaults:
 # the same points as $z$. A perfect reproduction would scatter them about zero like standard
 # normals, nearly all within the grey band.
 #
-# At $n = 60$ that is what we see. At $n = 20$ it is not. Most points are inside the band, yet
-# nearly all lie above zero, and every ringed miss is there. Our errors in the smallest samples are
-# systematically larger than the authors'. Something in their program differs from ours, in a way
-# that matters most when points are few. Chapter 8 follows that trail as far as we could.
+# At $n = 60$ that is what we see. At $n = 40$ the errors in the variance lean a little high. At
+# $n = 20$ the lean is plain in both panels. Most points are inside the band, yet nearly all lie
+# above zero, and every ringed miss is there. Our errors in the smallest samples are systematically
+# larger than the authors'. Something in their program differs from ours, in a way that matters
+# most when points are few. Chapter 8 follows that trail as far as we could.
 #
 # A picture invites a generous reading, so the project has a fixed rule, in two parts.
 #
@@ -430,13 +433,13 @@ else:
     print("No verdict: the rule is for the paper's sizes, γ's and 500 replicates.")
 
 # %% [markdown]
-# `make reproduce` ends with this verdict and fails if it is negative. The check has teeth: the
-# tests show that it rejects a broken estimator, and that it rejects our own program if the rows
-# labelled 5.0 are taken at their word. Still, it says only that we are about as close as 500
-# replicates can tell, not that the two programs are the same. Nor is it a blind test, since these
-# same tables guided our reading of the text wherever it was silent.
+# `make reproduce` ends with this verdict and fails if it is negative. The tests show that the rule
+# rejects a broken estimator, and that it rejects our own program if the rows labelled 5.0 are
+# taken at their word. Still, it says only that we are about as close as 500 replicates can tell,
+# not that the two programs are the same. Nor is it a blind test, since these same tables guided
+# our reading of the text wherever it was silent.
 #
-# ## 7.6 A study of your own
+# ## A study of your own
 #
 # Nothing ties the study to the paper's grid. This command runs the chapter with larger samples and
 # gentler bumps on two processes, and puts its notebook, tables and figures in a new folder under
@@ -453,8 +456,8 @@ else:
 # ## Exercises
 #
 # **1.** Is a SIMSE(V) of 20 good? Find the *asev* of two estimates that ignore the data: zero
-# everywhere, and the best constant. Then find what share of DMRR's error in §7.3 comes from
-# $x < 0.5$ and $x > 9.5$.
+# everywhere, and the best constant. Then find what share of DMRR's error on the 500 data sets
+# behind Figure 2 comes from $x < 0.5$ and $x > 9.5$.
 
 # %% tags=["solution"]
 zero, constant = np.mean(g(grid) ** 2), np.var(g(grid))
@@ -468,12 +471,12 @@ print(f"share of DMRR's error in the outer tenth: {at_ends:.0%}")
 # By this measure DMRR barely beats a flat line, though one that is allowed to know the true average
 # variance. Most of its error comes from a tenth of the range, where the variance is large and the
 # residuals are too small. SIMSE(V) is mainly a score for the two ends. It gives little credit for
-# finding the valley, which is what matters for weights and for prediction intervals.
+# finding the bowl, which is what matters for weights and for prediction intervals.
 
 # %% [markdown]
-# **2.** The paper prints SIMSE to three decimals. For the row of §7.3, how many replicates would
-# bring each standard error down to 1% of its value? How many would make the third decimal of DMRR's
-# SIMSE(V) worth printing?
+# **2.** The paper prints SIMSE to three decimals. For the row behind Figure 2, how many replicates
+# would bring each standard error down to 1% of its value? How many would make the third decimal of
+# DMRR's SIMSE(V) worth printing?
 
 # %% tags=["solution"]
 needed = (one_row.std() / one_row.mean() / 0.01) ** 2
@@ -501,10 +504,10 @@ if seed == study.SEED:
 Markdown(simse[["PAR", "NPAR2", "DMRR"]].to_markdown(floatfmt=("g", ".2f", ".2f", ".2f")))
 
 # %% [markdown] tags=["solution"]
-# The curves cross between $\gamma = 1$ and 1.5. Bumps of that height are about one standard
+# DMRR takes the lead between $\gamma = 1$ and 1.5. Bumps of that height are about one standard
 # deviation of the noise where it is smallest, and lie wholly inside the grey band. A model can be
 # wrong enough to lose well before it looks wrong.
 
 # %% [markdown]
-# We have the authors' numbers, near enough. [Chapter 8](08_report.ipynb) asks whether their
-# conclusions follow.
+# **Next:** we have the authors' numbers, near enough. [Chapter 8](08_report.ipynb) asks whether
+# their conclusions follow.

@@ -1,9 +1,11 @@
 # %% [markdown]
 # # 8. The reproduction report
 #
+# **[Chapter 7](07_simulation.ipynb) recovered the paper's numbers. Do its conclusions survive
+# too?**
+#
 # Few readers of a paper remember its tables. They remember its sentences: this method is uniformly
-# better, that one is no worse. [Chapter 7](07_simulation.ipynb) recovered the numbers. Do the
-# sentences survive too?
+# better, that one is no worse.
 #
 # The first half of this chapter puts each checkable claim of the abstract, §6 and §7 to a test. The
 # second half turns the same suspicion on us. In several places our program does something that the
@@ -11,8 +13,7 @@
 # are inferences from the published numbers. The authors have not confirmed them, and we have not
 # seen their code.
 #
-# Try another seed. The tables and computed sentences will follow it; the fixed text describes the
-# defaults.
+# The text describes the settings below. If you change them, only the figures and numbers follow.
 
 # %% tags=["parameters"]
 seed = 2008  # in [0, inf)
@@ -39,11 +40,11 @@ N, G, ROW = study.SIZES, [0.0, 2.5, 5.5, 7.5, 10.0], ["table", "n", "gamma"]
 
 errors = study.run_study(N, G, replicates, seed, progress=True)
 simse = errors.groupby(ROW).mean()
-printed = datasets.printed_tables().replace({"gamma": agreement.RELABELLED})  # see §8.5
+printed = datasets.printed_tables().replace({"gamma": agreement.RELABELLED})  # 5.0 becomes 5.5
 printed = printed.pivot(index=ROW, columns=["method", "target"], values="value")
 
 # %% [markdown]
-# ## 8.1 When is one method better?
+# ## When is one method better?
 #
 # Take the mean at $n = 60$ and $\gamma = 10$ in Table 1. DMRR is printed in bold, but it leads
 # NPAR2 by about one standard error of either entry. Is that a lead at all?
@@ -54,9 +55,9 @@ printed = printed.pivot(index=ROW, columns=["method", "target"], values="value")
 # average of $R$ errors $a_i$, a first-order expansion shows how much each replicate pulls on its
 # logarithm:
 #
-# $$ \ell_i = \log \bar a + \frac{a_i - \bar a}{\bar a} $$
+# $$ \ell_i = \ln \bar a + \frac{a_i - \bar a}{\bar a} $$
 #
-# The average of the $\ell_i$ is $\log \bar a$, and their standard deviation over $\sqrt R$ is its
+# The average of the $\ell_i$ is $\ln \bar a$, and their standard deviation over $\sqrt R$ is its
 # standard error. Subtract the $\ell_i$ of two methods, replicate by replicate, and you have the log
 # of their ratio with a standard error that allows for the pairing.
 
@@ -88,7 +89,7 @@ assert not defaults or np.hypot(se(robust), se(local)) > 8 * se(robust - local)
 # Pairing shrinks the standard error about tenfold, and a lead of a few percent becomes certain. The
 # printed tables cannot show this. It takes the individual replicates.
 #
-# ## 8.2 The rankings and trends
+# ## The rankings and trends
 #
 # Most claims in §6 are a bundle of statements that one thing is smaller than another. We write each
 # statement as a difference of logarithms that should be negative. It counts *for* the claim if it
@@ -114,7 +115,7 @@ vote(robust - local)
 # The folded cell spells out the claims, which the table paraphrases. M and V mark the mean and the
 # variance. The column "printed" counts the statements that are true of the paper's own tables. One
 # vote against is enough to fail a claim, since most are made for every case. Where a claim speaks of
-# $\gamma = 5$ we use our runs at 5.5, for the reason given in §8.5.
+# $\gamma = 5$ we use our runs at 5.5, for the reason given in the second half of the chapter.
 
 
 # %% tags=["hide-input"]
@@ -217,9 +218,9 @@ Of {totals.sum()} statements, {totals["for"]} are confirmed, {totals["open"]} ar
 # looks into that. Claim 13 is true in only half of the paper's own comparisons, and none of ours
 # supports it. The text says that DMRR gains most on NPAR2 when the bumps are small or moderate,
 # without saying in which curve. That is so for the mean (12), but not for the variance. Claim 10
-# also goes a little beyond the printed numbers.
+# does not fail, but it too is true in only three of the paper's own five comparisons.
 #
-# ## 8.3 By how much?
+# ## By how much?
 #
 # §6.1 also gives sizes: six percentages by which DMRR's error is below NPAR2's at $\gamma = 2.5$.
 # The printed figures have simulation error too, so $z$ allows for both, as in chapter 7.
@@ -254,8 +255,8 @@ Markdown(
 # that the saving grows with $n$. At $n = 20$ ours has the opposite sign.
 #
 # The next figure shows that comparison in every row of both tables. It tests the promise on which
-# the paper's recommendation rests: that even with a poor model, DMRR is generally no worse than the
-# local smooth.
+# the paper's recommendation rests: that even with a poor model, DMRR is "generally no worse than
+# the local linear smooth" (§6.2).
 
 # %% tags=["hide-input"]
 figure, panels = plt.subplots(2, 2, figsize=(style.WIDTH, 5.4), sharex=True, sharey="row")
@@ -322,11 +323,11 @@ than half the range. There DMRR's average *asev* is {a[gave_up].mean():.0f} agai
 """)
 
 # %% [markdown]
-# So the dip is real in our program, and with more data one of claim 4's open votes goes against it.
-# With few points and faint bumps, DMRR sometimes trusts the
-# parabola, the bumps stay in the residuals, and it suffers a mild case of PAR's disease. The
-# printed tables show no such dip. Perhaps the authors' search avoided those wide bandwidths. We can
-# try that, by offering the mean no candidate above 0.3.
+# So the dip is real in our program. This row was one of claim 4's open votes, and with 3,000
+# replicates it would count against. With few points and faint bumps, DMRR sometimes trusts the
+# parabola, the bumps stay in the residuals, and they poison its variance as they do PAR's. The
+# printed tables show no such dip. Perhaps the authors' search avoided those wide bandwidths. We
+# can try that, by offering the mean no candidate above 0.3.
 
 
 # %%
@@ -350,7 +351,7 @@ trades one mismatch for another, so we leave the search as it is.
 """)
 
 # %% [markdown]
-# ## 8.4 The abstract and the conclusions
+# ## The abstract and the conclusions
 #
 # The abstract makes two charges: that a wrong parametric model gives faulty inferences, and that
 # nonparametric estimates are highly variable. The tables measure neither directly, so we do. At
@@ -384,9 +385,9 @@ Markdown(split.add_prefix("γ = ").to_markdown(floatfmt=".2f"))
 
 # %% [markdown]
 # Both charges stand. Even faint bumps leave a 95% interval covering less than half the
-# time, and with a right model the smoother has over three times PAR's variance. The split adds
-# something that the paper does not say. DMRR is steadier than the smoother when the parabola is
-# right. Once there are bumps it is just as variable, and its advantage is all in the bias: the
+# time, and with a right model the smoother has over three times PAR's sampling variance. The split
+# adds something that the paper does not say. DMRR is steadier than the smoother when the parabola
+# is right. Once there are bumps it is just as variable, and its advantage is all in the bias: the
 # parabola has taken out the curvature that a local line would flatten.
 #
 # §7 concludes that DMRR beats the parametric fit when the data have anomalies, and beats the
@@ -394,7 +395,7 @@ Markdown(split.add_prefix("γ = ").to_markdown(floatfmt=".2f"))
 # above, and they hold, apart from the dip in the variance. Its claim of asymptotic superiority is
 # tested in [chapter 5](05_asymptotics.ipynb), where it matters a great deal how $\lambda$ is chosen.
 #
-# ## 8.5 Where we depart from the printed text
+# ## Where we depart from the printed text
 #
 # Six readings need defending. For each we run the alternative and let the printed numbers choose.
 # The [reference page](../docs/reproduction.md) lists these and the smaller ones.
@@ -438,7 +439,7 @@ changes none of the paper's conclusions.
 # it was fitted to, which flatters it. We leave each point out of the first factor, as
 # [chapter 6](06_press.ipynb) explains:
 #
-# $$ \hat\lambda_\sigma = \frac{\langle \hat\sigma^{2(\mathrm{LLR})}_{-i} - \hat\sigma^{2(\mathrm{GLM})}_{-i},\; e^2 - \hat\sigma^{2(\mathrm{GLM})} \rangle}{\| \hat\sigma^{2(\mathrm{LLR})} - \hat\sigma^{2(\mathrm{GLM})} \|^2} $$
+# $$ \hat\lambda_\sigma = \frac{\langle \hat{\boldsymbol\sigma}^{2(\mathrm{LLR})}_{-i} - \hat{\boldsymbol\sigma}^{2(\mathrm{GLM})}_{-i},\; \mathbf e^2 - \hat{\boldsymbol\sigma}^{2(\mathrm{GLM})} \rangle}{\| \hat{\boldsymbol\sigma}^{2(\mathrm{LLR})} - \hat{\boldsymbol\sigma}^{2(\mathrm{GLM})} \|^2} $$
 #
 # To try another reading we refit the same data sets, up to 500 in each row. The telling quantity is
 # DMRR's SIMSE(V) as a fraction of NPAR2's, averaged over $\gamma$.
@@ -474,10 +475,11 @@ if defaults:
 Markdown(fractions.set_axis(fractions.index.map(BLOCK)).to_markdown(floatfmt=".2f"))
 
 # %% [markdown]
-# In Table 1 the paper's fraction falls steadily with $n$. The printed formula never gains even 5%,
+# In Table 1 the paper's fraction falls steadily with $n$. The printed formula gains 5% at best,
 # and in Table 2 it loses to NPAR2. Leave-one-out follows the fall, and is the closer in five of the
-# six blocks. It also gives the in-between curve that the paper describes in Figure 1(c). We infer
-# that the authors' program left points out.
+# six blocks. And on LIDAR only leave-one-out keeps VMRR off the local fit, as the paper's account
+# of Figure 1(c) requires ([chapter 4](04_algorithm.ipynb)). We infer that the authors' program
+# left points out.
 #
 # ### The mean's mixing parameter
 #
@@ -530,8 +532,8 @@ leave-one-out version behaves as the text describes, rising from {right["left ou
 # ### The ends of NPAR1
 #
 # A pseudo-residual compares a point with its two neighbours, and the end points have only one. The
-# paper does not say what to do. We use the first difference, $(y_2 - y_1)^2/2$. The more careful
-# choice would be to borrow the pseudo-residual next door.
+# paper does not say what to do. We use the first difference, $(y_2 - y_1)^2/2$. The obvious
+# alternative is to borrow the pseudo-residual next door.
 
 
 # %%
@@ -579,7 +581,7 @@ raw = rerun(unfloored, tables=[1])
 change = (raw["error"] / same["NPAR2", "variance"] - 1).abs().max()
 Markdown(f"""
 NPAR2's raw smooth is negative somewhere in {raw["negative"].mean():.0%} of the data sets. Leaving
-it so changes no SIMSE(V) in Table 1 by more than {change:.1%}. The floor matters to anyone who
+it so changes none of NPAR2's entries in Table 1 by more than {change:.1%}. The floor matters to anyone who
 needs a weight or a standard deviation, but the tables cannot tell us what the authors did.
 """)
 
@@ -610,16 +612,16 @@ def from_one_spacing(cell, Y):
 one, two = rerun(from_one_spacing), same.xs("variance", axis=1, level="target")
 goal = printed.xs("variance", axis=1, level="target")
 off = [np.median(np.abs(values / goal - 1)) for values in (one, two)]
-lower = (two < one).drop(columns="PAR")
+lower = (two < one * (1 - 1e-9)).drop(columns="PAR")  # a tie is not an improvement
 Markdown(f"""
 The median deviation from the printed SIMSE(V) is {off[0]:.1%} when the search starts at one
 spacing, and {off[1]:.1%} at two; the verdict allows 8%. The wider start also lowers the true error
-in {lower.to_numpy().sum()} of the {lower.size} entries that it affects, so it is the better estimator as
+in {lower.to_numpy().sum()} of the {lower.size} entries that use a smoother, so it is the better estimator as
 well as the closer match.
 """)
 
 # %% [markdown]
-# ## 8.6 What we cannot explain
+# ## What we cannot explain
 #
 # Our errors at $n = 20$ are still too large. One clue points at the design. NPAR1's end effect is a
 # squared difference, squared again in *asev*, so it scales as the fourth power of the spacing. If
@@ -660,7 +662,8 @@ Markdown(shown.to_markdown(floatfmt="+z.0f"))
 # ## Exercises
 #
 # **1.** Suppose that each method had been given its own data sets. How many replicates would the
-# comparison in §8.1 need to reach three standard errors? How many does it need with pairing?
+# comparison that opened this chapter need to reach three standard errors? How many does it need
+# with pairing?
 
 # %% tags=["solution"]
 gap = np.mean(robust - local)
@@ -695,14 +698,14 @@ Markdown(pair.agg(["mean", "median", "max"]).to_markdown(floatfmt=".1f"))
 
 # %% [markdown] tags=["solution"]
 # PAR wins more often and loses on average. Now and then its parabola passes close to the central
-# points, so their variance falls and their weights rise, and with each iteration the fitted valley
+# points, so their variance falls and their weights rise, and with each iteration the fitted bowl
 # grows steeper until one end is absurd. Stopping early cuts that off, and matches the printed value.
 # Perhaps the authors' loop had a loose tolerance. We keep full convergence, because the paper
 # defines PAR as maximum likelihood.
 
 # %% [markdown]
 # **3.** Squared error forgives a variance that is far too small, though that is the mistake that
-# ruins an interval. Score the methods at $n = 60$ and $\gamma = 2.5$ by $r - \log r - 1$, where
+# ruins an interval. Score the methods at $n = 60$ and $\gamma = 2.5$ by $r - \ln r - 1$, where
 # $r = \sigma^2/\hat\sigma^2$. This is twice the expected loss in normal log-likelihood. Does claim 6
 # survive?
 
@@ -713,14 +716,16 @@ for method, fit in study.fit_all(cell.design, cell.responses(seed, 500)).items()
     r = true_variance(grid) / fit.variance(at)
     losses[method] = np.mean(r - np.log(r) - 1, axis=1)
 losses = pd.DataFrame(losses)
-assert not defaults or all(vote(losses["NPAR3"] - losses[m]) == "for" for m in ("NPAR2", "DMRR"))
+pairs = product(("NPAR3", "PAR"), ("NPAR2", "DMRR"))
+assert not defaults or all(vote(losses[better] - losses[worse]) == "for" for better, worse in pairs)
 Markdown(losses.agg(["mean", "sem"]).to_markdown(floatfmt=".3f"))
 
 # %% [markdown] tags=["solution"]
 # No. NPAR3, whose whole purpose is to undo the shrinking of the residuals, now beats both NPAR2 and
-# DMRR. Squared error rewarded them for guessing low. A ranking belongs to its loss function, and
-# the paper's rankings of variance estimates are rankings by squared error.
+# DMRR. So does PAR, whose poisoned variance is too high over most of the range. Squared error
+# rewarded NPAR2 and DMRR for guessing low. A ranking belongs to its loss function, and the paper's
+# rankings of variance estimates are rankings by squared error.
 
 # %% [markdown]
-# You now know what the method can do in a world built for testing it.
+# **Next:** you now know what the method can do in a world built for testing it.
 # [Chapter 9](09_own_data.ipynb) takes it to your own data.
