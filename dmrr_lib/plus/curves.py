@@ -1,11 +1,12 @@
 """The two fitted curves, with one posterior for each replicate."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from dmrr_lib.model import Array, Regressors
-from dmrr_lib.parametric import ewls
+from dmrr_lib.parametric import Linear, LogLinear, ewls
 from dmrr_lib.plus.posterior import Posterior
 
 
@@ -20,7 +21,10 @@ class Average:
     given_bandwidth: float | None
 
     def __call__(self, at: Regressors) -> Array:
-        return self._stack([posterior(at) for posterior in self.posteriors])
+        """Between scattered rows, lack of fit may grow by the curve's range and no further."""
+        model, fitted = self.parametric(at), self.fitted
+        reach = np.abs(fitted - self.parametric.fitted).max(axis=-1) + np.ptp(fitted, axis=-1)
+        return np.clip(self._at(at), model - reach[..., None], model + reach[..., None])
 
     def error_variance(self, at: Regressors) -> Array:
         """The posterior variance, which includes doubt about the lack of fit."""
@@ -30,11 +34,15 @@ class Average:
     def fitted(self) -> Array:
         return self._stack([posterior.fitted for posterior in self.posteriors])
 
+    @cached_property
+    def parametric(self) -> Linear:
+        """The parametric curve nearest to this one."""
+        curve = self._stack([posterior.fitted for posterior in self.posteriors])
+        return ewls(self.posteriors[0].rows.matrix, curve, self.variances, self.counts)
+
     @property
     def coefficients(self) -> Array:
-        """Those of the parametric curve nearest to this one."""
-        curve = self._stack([posterior.fitted for posterior in self.posteriors])
-        return ewls(self.posteriors[0].rows.matrix, curve, self.variances, self.counts).coefficients
+        return self.parametric.coefficients
 
     @property
     def mixing(self) -> Array:
@@ -53,6 +61,9 @@ class Average:
         per_axis = self.degrees_of_freedom ** (1 / len(self.posteriors[0].axes))
         return 1 / np.maximum(np.sqrt(np.pi) * (per_axis - 1), 1)
 
+    def _at(self, at: Regressors) -> Array:
+        return self._stack([posterior(at) for posterior in self.posteriors])
+
     def _stack(self, values: list[Array] | list[float]) -> Array:
         return np.reshape(values, self.degrees_of_freedom.shape + np.shape(values[0]))
 
@@ -61,11 +72,16 @@ class LogAverage(Average):
     """A variance, averaged over models on the log scale."""
 
     def __call__(self, at: Regressors) -> Array:
-        return np.exp(np.clip(super().__call__(at), -600, 600))
+        return np.exp(np.clip(self._at(at), -600, 600))
 
     @property
     def fitted(self) -> Array:
         return np.exp(super().fitted)
+
+    @property
+    def parametric(self) -> LogLinear:
+        ceiling = self._stack([posterior.ceiling for posterior in self.posteriors])
+        return LogLinear(**vars(super().parametric), log_ceiling=ceiling[..., None])
 
     def predictive(self, at: Regressors) -> tuple[Array, Array]:
         """The variance, and the degrees of freedom of a χ² whose log is as uncertain."""

@@ -20,8 +20,9 @@ SHAPES: list[Callable[[Array, Array, Array], Array]] = [
     lambda u, a, b: 0.5 * np.sin(np.pi * a + 2 * np.pi * (0.8 + 3 * b) ** 2 * (u - 0.5)),
     lambda u, a, b: 4 * np.exp(-np.abs(u - np.round(a)) / (0.015 * 25**b)),
 ]
-SPLITS = 5
+SPLITS = 8  # times, at most, that a cell is cut into nine
 CROWDED = 0.08  # a cell with more of the posterior than this is split
+TIE = 1e-6  # cells can be equal at the data, and rounding must not choose among them
 NINTHS = np.indices((3, 3)).reshape(2, 9).T - 1
 
 
@@ -57,8 +58,8 @@ def search(
     """Score the cells, and split the likeliest until none holds much of the posterior.
 
     `score` turns curves into arrays with a row for each. The first is the log evidence, and
-    `rivals` is that of the models without a feature. Returns the final cells, then their scores,
-    with each cell's prior counted in.
+    `rivals` is that of the models without a feature, of which the first `parametric` have no lack
+    of fit. Returns the final cells, then their scores, with each cell's prior counted in.
     """
 
     def scored(cells: Array, curves: Array) -> list[Array]:
@@ -69,15 +70,21 @@ def search(
     for split in range(SPLITS if len(cells) else 0):
         cells, evidence = found[:2]
         weights = probabilities(np.r_[rivals, evidence.ravel()])[len(rivals) :]
-        crowded = weights.reshape(len(cells), -1).sum(axis=1) > CROWDED
-        alone = evidence.reshape(len(cells), -1)[:, 0]
+        weights = weights.reshape(len(cells), -1).sum(axis=1)
+        crowded = weights > CROWDED
+        alone = evidence.reshape(len(cells), -1)[:, 0]  # with no smooth curve beside it
         if split < 2 and alone.max() > rivals[:parametric].max():
             # On a coarse grid the right shape may fit worse than a wrong one, or a smooth curve.
             for shape in set(cells[:, 0]) if split == 0 else ():
-                crowded[np.argmax(np.where(cells[:, 0] == shape, alone, -np.inf))] = True
-            crowded[np.argsort(alone)[-2:]] = True
+                crowded[_best(np.where(cells[:, 0] == shape, alone, -np.inf))] = True
+            crowded |= alone > np.sort(alone)[-2] - TIE
         if not crowded.any():
             break
+        # The best fit may lie just over the edge of the best cell, in a coarser neighbour.
+        best = cells[_best(weights)]
+        alike = np.all(cells[:, :2] == best[:2], axis=1)
+        near = np.all(np.abs(cells[:, 2:4] - best[2:4]) < cells[:, 4:6] / 2 + best[4:6], axis=1)
+        crowded |= alike & near & (cells[:, 6] > 2 * best[6])
         finer = np.repeat(cells[crowded] / [1, 1, 1, 1, 3, 3, 9], 9, axis=0)
         finer[:, 2:4] += np.tile(NINTHS, (crowded.sum(), 1)) * finer[:, 4:6]
         found = [
@@ -90,3 +97,7 @@ def search(
 def probabilities(logs: Array) -> Array:
     weights = np.exp(np.maximum(logs - logs.max(), -300))  # subnormal numbers are slow
     return weights / weights.sum()
+
+
+def _best(values: Array) -> int:
+    return int(np.argmax(values > values.max() - TIE))

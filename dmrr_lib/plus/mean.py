@@ -5,6 +5,8 @@ integrated out. One eigendecomposition serves every amplitude of a prior, and a 
 rank-one update.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from dmrr_lib.model import Array, Response
@@ -16,7 +18,8 @@ NEITHER, SMOOTH, FEATURE, BOTH = 0.4, 0.25, 0.25, 0.1
 AMPLITUDES = 0.04 * 4.0 ** np.arange(22)  # the smooth curve's variance over the noise's
 DECAY = 0.2  # an amplitude's prior probability falls as this power of it
 FEATURE_HEIGHT = 2  # prior sd, in sds of the parametric model's residuals
-DRAWS = 96
+DRAWS = 96  # models that stand for the whole posterior
+STRAIGHT_ODDS = 3  # for a straight line, when the data show no bend at all
 
 
 def fit_mean(
@@ -103,3 +106,18 @@ def fit_mean(
     )
     posterior = Posterior.of(among, cells, centre, root, 1 - probability[0])
     return posterior, posterior.uncertainty * weights / noise.sum()
+
+
+def straighten(mean: Posterior) -> Posterior:
+    """Shrink the parametric part towards a straight line, if the data cannot tell it from one."""
+    X, points = mean.rows.matrix, mean.rows.points
+    p, line = X.shape[1], np.column_stack([np.ones(len(X)), points])
+    Q, R = np.linalg.qr(X)
+    _, sizes, directions = np.linalg.svd(
+        Q - line @ np.linalg.lstsq(line, Q)[0], full_matrices=False
+    )
+    bends = directions[sizes > 1e-6] @ R
+    z = np.linalg.pinv(bends @ mean.root[:p, :p]) @ bends @ mean.centre[:p]
+    odds = STRAIGHT_ODDS * np.exp(-0.425 * z @ z)
+    mean = replace(mean, centre=mean.centre - odds / (1 + odds) * mean.root[:, :p] @ z)
+    return replace(mean, fitted=mean(mean.rows))

@@ -60,12 +60,13 @@ class Posterior:
     fitted: Array
     uncertainty: Array  # the posterior variance at each row
     mixing: float
+    ceiling: float = np.inf
 
     @classmethod
     def of(
         cls, among: Candidates, cells: Array, centre: Array, root: Array, mixing: float
     ) -> "Posterior":
-        root = np.linalg.qr(root.T, mode="r").T
+        root = np.asarray(np.linalg.qr(root.T, mode="r")).T
         terms = np.hstack([among.rows.matrix, among.smooth, features.evaluate(cells, among.u)])
         spread = terms @ root
         fitted, uncertainty = terms @ centre, np.vecdot(spread, spread)
@@ -86,7 +87,7 @@ class Posterior:
         else:
             lack = self._lack_of_fit(u, uncertainty)
         if not uncertainty:
-            return at.matrix @ self.centre[:p] + lack[0]
+            return np.minimum(at.matrix @ self.centre[:p] + lack[0], self.ceiling)
         return np.sum((self.root[:p, :p].T @ at.matrix.T + lack[:p]) ** 2, axis=0) + lack[p]
 
     def _lack_of_fit(self, u: Array, uncertainty: bool) -> Array:

@@ -4,10 +4,13 @@ Each model is a penalised gamma regression like (3.3), with its evidence by Lapl
 Student's t competes with the normal, so that an outlier need not be a peak in the variance.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import gammaln
 
 from dmrr_lib.model import Array
+from dmrr_lib.parametric import CEILING
 from dmrr_lib.plus import features
 from dmrr_lib.plus.posterior import Candidates, Posterior, weigh
 from dmrr_lib.plus.smooth import square_root
@@ -36,7 +39,7 @@ def fit_variance(
     Q = among.rows.matrix @ to_theta
     constant, taken = share @ Q, (Q.T * share) @ among.smooth
     columns = np.hstack([Q, among.smooth - Q @ taken])
-    terms = columns.shape[1]
+    terms, ceiling = columns.shape[1], np.log(CEILING * squares.max())
     level = (share @ start) * constant  # priors are centred here, so that y's units drop out
     squares, start = squares * np.exp(-Q @ level), start - Q @ level
 
@@ -106,7 +109,8 @@ def fit_variance(
     back = np.eye(len(centre))
     back[:p, :terms] = to_theta @ np.hstack([np.eye(p), -taken])
     centre[:p] += level
-    return Posterior.of(among, cells, back @ centre, back @ square_root(covariance), mixing), nu
+    posterior = Posterior.of(among, cells, back @ centre, back @ square_root(covariance), mixing)
+    return replace(posterior, fitted=np.minimum(posterior.fitted, ceiling), ceiling=ceiling), nu
 
 
 def laplace(
