@@ -22,7 +22,8 @@ seed = 1
 # ## The model
 #
 # The sensor's electronics add noise of a known variance, the *floor* $c$, even with no sample in
-# place. The chemistry adds more, and that part grows with the concentration:
+# place. (This is not the floor that chapter 3 puts under a smooth.) The chemistry adds more, and
+# that part grows with the concentration:
 #
 # $$ y_i = x_i'\beta + \sigma_i \varepsilon_i, \qquad \sigma_i^2 = c + \exp(z_i'\theta), \qquad \varepsilon_i \sim N(0, 1). $$
 #
@@ -152,9 +153,10 @@ def _(rng):
 # $$ \text{step} = \big(Z' \Delta U^{-1} \Delta Z\big)^{-1} Z' \Delta U^{-1} \big(e^2 - \sigma^2\big) . $$
 #
 # Everything on the right is evaluated at the current $\theta$.
-# $U = \operatorname{diag}(2\sigma_i^4)$, and $\Delta$ is diagonal too: its entries are the
-# derivatives of $\sigma_i^2$ with respect to $z_i'\theta$. Work them out for *our* $\sigma_i^2$. In
-# the paper $\Delta U^{-1} \Delta$ is a constant, and with a floor it is not.
+# $U = \operatorname{diag}(2\sigma_i^4)$ is the paper's $V_{e^2}$, and $\Delta$ is diagonal too:
+# its entries are the derivatives of $\sigma_i^2$ with respect to $z_i'\theta$. Work them out for
+# *our* $\sigma_i^2$. In the paper $\Delta U^{-1} \Delta$ is a constant, and with a floor it is
+# not.
 #
 # Return the step, not the new $\theta$. If the formula reminds you of part 1, you may use that.
 
@@ -345,15 +347,17 @@ print(f"θ is estimated as {right_theta.round(2)}; the truth is {TRUE_THETA}.")
 # %% [markdown]
 # ### Question 1 (9 points)
 #
-# The two fitted means are nearly the same. What, then, has the laboratory gained by modelling the
-# variance? Discuss the band at both ends, and explain why the intercept's standard error changed.
+# The two panels show nearly the same residuals, so the two fitted means hardly differ. What, then,
+# has the laboratory gained by modelling the variance? Discuss the band at both ends, quoting your
+# half-widths, and explain why the intercept's standard error changed.
 
 # %% [markdown] question="q1_gain" points=9
 # The constant band is far too wide at low concentrations and too narrow at high ones, so it can
 # cover 95% overall while being wrong nearly everywhere. Aitkin's band follows the scatter, from
-# about ±1.5 mV to about ±5.5 mV. The intercept is the signal at concentration 0, where the readings
-# are most precise. Weighting leans on them, and no longer charges them with the noise of the far
-# end, so the standard error falls by a third or more.
+# about ±1.5 mV to between ±4 and ±6 mV, depending on the seed. The intercept is the signal at
+# concentration 0, where the readings are most precise. Weighting leans on them, and no longer
+# charges them with the noise of the far end, so the standard error falls by between a third and a
+# half.
 #
 # **Rubric**
 #
@@ -404,7 +408,7 @@ for name, model, b, th, v in [
 # variance is three or four times the truth, so the error bars are nearly doubled. The variance was
 # fitted to these very residuals, so the band widens until it holds them, whether they come from
 # noise or from a wrong mean. The arch in the residual plot exposes the mistake. So does the
-# log-likelihood, which one more parameter raises by about 80.
+# log-likelihood, which one more parameter raises by about 80 to 110, depending on the seed.
 #
 # **Rubric**
 #
@@ -493,29 +497,30 @@ for n, degree, rho in cases:
 # %% [markdown]
 # ### Question 3 (9 points)
 #
-# The curve of expected squares has three humps, and touches the true variance twice. Explain that
-# shape. Would collecting more data cure your colleague's variance estimate? Use the table.
+# The curve of expected squares is high at both ends, has a hump in the middle, and touches the
+# true variance twice. Explain that shape. Would collecting more data cure your colleague's
+# variance estimate? Use the table.
 
 # %% [markdown] question="q3_shape" points=9
 # The expected square is about the true variance plus the squared gap between the parabola and the
-# line. The line lies above the parabola at both ends and below it in the middle, which makes three
-# humps, and the gap is zero at the two crossings. More data do not help: the line settles on the
-# best wrong answer, and the lack of fit stays at about twice the true variance from n = 150
-# to 600. The estimate becomes more precise about the wrong quantity.
+# line. The line lies above the parabola at both ends and below it in the middle, which makes the
+# three peaks, and the gap is zero at the two crossings. More data do not help: the line settles on
+# the best wrong answer, and the lack of fit stays at about twice the true variance from n = 150 to
+# 600. The estimate becomes more precise about the wrong quantity.
 #
 # **Rubric**
 #
 # - 3: the excess is the squared bias of the mean.
-# - 3: the humps are where the line misses most, and the touches are where it crosses.
+# - 3: the peaks are where the line misses most, and the touches are where it crosses.
 # - 3: no, because lack of fit does not shrink with n, with figures from the table.
 
 # %% [markdown]
 # ### Question 4 (9 points)
 #
 # Your colleague is now cautious: "From today I will always fit a polynomial of degree 8." What does
-# the table say will happen to the variance with 15 readings, with and without drift? Why is that
-# error dangerous for a laboratory? Describe what you would want from a method that avoids both
-# mistakes.
+# the table say will happen to the variance with 15 readings, with drift (correlation 0.5) and
+# without, and why? What makes that error dangerous for a laboratory? Describe what you would want
+# from a method that avoids both mistakes.
 
 # %% [markdown] question="q4_overfitting" points=9
 # The lack of fit vanishes, but nine parameters follow much of the noise in 15 readings, and the
@@ -527,6 +532,6 @@ for n, degree, rho in cases:
 #
 # **Rubric**
 #
-# - 3: the variance is understated, with the figure from the table and the reason.
+# - 3: the variance is understated, more so with drift, with the table's figures and the reason.
 # - 3: a consequence of intervals that are too narrow.
 # - 3: flexibility chosen from the data, or a correction for the parameters used.
