@@ -84,6 +84,12 @@ def correct() -> None:
     rate = stats.linregress(np.log(table.index), np.log(table["n × error"] / table.index))
     print(f"slope of log error on log n: {rate.slope:.2f} ± {rate.stderr:.2f} (parametric: −1)")
 
+    # The hardest right model has a bend that the data only just show: here 2.5 standard errors.
+    faint = Case(100, lambda x: 3.3 * (x - 0.5) ** 2, np.ones_like, "even")
+    data = draw(faint, 1000)
+    ours, par = (score(faint, data, 1, method)[0][:, 0].mean() for method in ("dmrr+", "par"))
+    check("a faint parabola at n = 100, over PAR's", ours / par, 1.15)
+
 
 def real() -> None:
     """Held-out normal negative log-likelihood. Ten folds, with row i in fold i mod 10."""

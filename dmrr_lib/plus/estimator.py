@@ -11,7 +11,7 @@ from dmrr_lib.model import Estimate, Regressors, Response
 from dmrr_lib.plus.curves import Average, LogAverage
 from dmrr_lib.plus.diagnostics import dispersion, needs_more_terms, outlying_part, rounding_variance
 from dmrr_lib.plus.features import END, KINK, PEAK, STEP, WAVE, grid
-from dmrr_lib.plus.mean import fit_mean, straighten
+from dmrr_lib.plus.mean import fit_mean
 from dmrr_lib.plus.posterior import Candidates, Posterior
 from dmrr_lib.plus.smooth import priors
 from dmrr_lib.plus.variance import NORMAL, TAILS, fit_variance
@@ -108,8 +108,6 @@ def _fit(
 
     # Outliers are discounted only now, when a narrow peak has had its chance to explain them.
     mean, leverage = fit_mean(for_mean(doublings), y - sd * outlying, counts, sd**2, lambda_mean)
-    if lambda_mean is None:
-        mean = straighten(mean)
     variance_df = float(variance.uncertainty @ dof) / excess / 2 * nu / (nu + 3)
     return mean, variance, leverage.sum(), variance_df, settled, rounds
 

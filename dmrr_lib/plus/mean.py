@@ -5,8 +5,6 @@ integrated out. One eigendecomposition serves every amplitude of a prior, and a 
 rank-one update.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from dmrr_lib.model import Array, Response
@@ -19,7 +17,9 @@ AMPLITUDES = 0.04 * 4.0 ** np.arange(22)  # the smooth curve's variance over the
 DECAY = 0.2  # an amplitude's prior probability falls as this power of it
 FEATURE_HEIGHT = 2  # prior sd, in sds of the parametric model's residuals
 DRAWS = 96  # models that stand for the whole posterior
-STRAIGHT_ODDS = 3  # for a straight line, when the data show no bend at all
+# The odds on a straight line against x'β when the data show no bend at all. They fall as they
+# would if a bend's prior sd were 2.4 of its standard errors.
+STRAIGHT_ODDS = 2
 
 
 def fit_mean(
@@ -104,20 +104,23 @@ def fit_mean(
     root = np.block(
         [[np.sqrt(noise.sum()) * R_inverse, -taken @ root], [np.zeros((len(root), p)), root]]
     )
-    posterior = Posterior.of(among, cells, centre, root, 1 - probability[0])
+    if mixing is None:
+        # A straight line is one more model. It moves the centre; the spread stays as wide.
+        bends = _bends(Q, root_weights, among.rows.points)
+        bend = bends @ bends.T @ Q.T @ (root_weights[:, 0] * y.value)
+        chi_squared = (n - p) * (bend @ bend) / total if bends.size else np.inf
+        odds = probability[0] * STRAIGHT_ODDS * np.exp(-0.425 * chi_squared)
+        centre[:p] += odds * (solve @ y.value - R_inverse @ bend)
+        centre /= 1 + odds
+        mixing = (1 - probability[0]) / (1 + odds)
+    posterior = Posterior.of(among, cells, centre, root, mixing)
     return posterior, posterior.uncertainty * weights / noise.sum()
 
 
-def straighten(mean: Posterior) -> Posterior:
-    """Shrink the parametric part towards a straight line, if the data cannot tell it from one."""
-    X, points = mean.rows.matrix, mean.rows.points
-    p, line = X.shape[1], np.column_stack([np.ones(len(X)), points])
-    Q, R = np.linalg.qr(X)
+def _bends(Q: Array, root_weights: Array, points: Array) -> Array:
+    """(p, k): orthonormal directions in the span of Q that are not straight in the regressors."""
+    line = root_weights * np.column_stack([np.ones(len(Q)), points])
     _, sizes, directions = np.linalg.svd(
         Q - line @ np.linalg.lstsq(line, Q)[0], full_matrices=False
     )
-    bends = directions[sizes > 1e-6] @ R
-    z = np.linalg.pinv(bends @ mean.root[:p, :p]) @ bends @ mean.centre[:p]
-    odds = STRAIGHT_ODDS * np.exp(-0.425 * z @ z)
-    mean = replace(mean, centre=mean.centre - odds / (1 + odds) * mean.root[:, :p] @ z)
-    return replace(mean, fitted=mean(mean.rows))
+    return directions[sizes > 1e-6].T
