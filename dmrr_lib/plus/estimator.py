@@ -69,14 +69,15 @@ def _fit(
     """One replicate's posteriors and degrees of freedom, whether it settled, and in how long."""
     counts = design.counts
     least = rounding_variance(y.value) / counts
-    log_variance, doublings, excess = np.zeros(len(counts)), 0, 1.0
+    log_variance, expected = np.zeros(len(counts)), np.ones(len(counts))
+    doublings, excess = 0, 1.0
     student = counts.max() == 1 and len(counts) <= STUDENT_ROWS
 
     for rounds in range(1, ROUNDS + 1):
         # Until the variance is roughly known, noise could pass for a feature.
         first, stubborn = rounds == 1, rounds > PATIENCE
         among = for_mean(doublings).featureless() if first else for_mean(doublings)
-        mean, leverage = fit_mean(among, y, counts, np.exp(log_variance), lambda_mean)
+        mean, leverage = fit_mean(among, y, counts, expected, lambda_mean)
 
         # The mean's fit absorbs part of each square, as in restricted maximum likelihood.
         squares = squared_residuals(design, y, mean.fitted)
@@ -96,6 +97,8 @@ def _fit(
         log_variance += change / 2 if stubborn else change
 
         sd = np.exp(log_variance / 2)
+        # The best weights use the variance's posterior mean, so a doubtful one counts as larger.
+        expected = np.exp(log_variance + np.minimum(variance.uncertainty / 2, 2))
         z = (y.value - mean.fitted) / sd * np.sqrt(counts)
         outlying, skewness = outlying_part(among, z, nu) if nu < NORMAL else (0 * z, 0)
         student = student and skewness < SKEWED and rounds < PATIENCE
@@ -107,7 +110,7 @@ def _fit(
             break
 
     # Outliers are discounted only now, when a narrow peak has had its chance to explain them.
-    mean, leverage = fit_mean(for_mean(doublings), y - sd * outlying, counts, sd**2, lambda_mean)
+    mean, leverage = fit_mean(for_mean(doublings), y - sd * outlying, counts, expected, lambda_mean)
     variance_df = float(variance.uncertainty @ dof) / excess / 2 * nu / (nu + 3)
     return mean, variance, leverage.sum(), variance_df, settled, rounds
 

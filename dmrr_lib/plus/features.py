@@ -18,7 +18,7 @@ SHAPES: list[Callable[[Array, Array, Array], Array]] = [
     lambda u, a, b: np.tanh((u - a) / (0.15 * b**2.5)),
     lambda u, a, b: 8 * np.sqrt((u - a) ** 2 + (0.1 * b**2) ** 2),
     lambda u, a, b: 0.5 * np.sin(np.pi * a + 2 * np.pi * (0.8 + 3 * b) ** 2 * (u - 0.5)),
-    lambda u, a, b: 4 * np.exp(-np.abs(u - np.round(a)) / (0.015 * 25**b)),
+    lambda u, a, b: 4 * np.exp(-np.abs(u - np.round(a)) / (0.035 * 11**b)),
 ]
 SPLITS = 8  # times, at most, that a cell is cut into nine
 CROWDED = 0.08  # a cell with more of the posterior than this is split
