@@ -44,7 +44,9 @@ def fit_mean(
     information, vectors = np.linalg.eigh(among.roots.mT @ (B.T @ B) @ among.roots)
     T = np.hstack(among.roots @ vectors)
     b = e @ B @ T
-    # A row for each prior and amplitude, after a row of zeros for no smooth curve.
+
+    # Those terms' variances before and after the data, in a row for each prior and amplitude.
+    # The first row, of zeros, is for no smooth curve.
     amplitudes = AMPLITUDES[: np.searchsorted(AMPLITUDES, 1e13 / n)]  # beyond lies rounding error
     before = amplitudes[:, None, None] * np.repeat(np.eye(len(vectors)), B.shape[1], axis=1)
     before = np.vstack([0 * b, *before])
@@ -54,7 +56,7 @@ def fit_mean(
     prior /= prior.sum()
 
     rss = np.maximum(total - after @ b**2, 1e-14 * total)
-    occam = -0.5 * np.log1p(gain).sum(axis=1)
+    occam = -0.5 * np.log1p(gain).sum(axis=1)  # the charge for flexibility
     plain = np.log(np.r_[NEITHER, SMOOTH * prior]) + occam - (n - p) / 2 * np.log(rss)
 
     # A feature leaves less for the smooth curve to do, so larger amplitudes need no second look.
@@ -66,6 +68,7 @@ def fit_mean(
     weighted = root_weights * np.column_stack([e, Q, B])
 
     def score(curves: Array) -> list[Array]:
+        """Each feature beside each smooth curve: evidence, coefficient, its variance, and RSS."""
         on_e, on_Q, on_B = np.hsplit(curves.T @ weighted, [1, p + 1])
         overlap = on_B @ T
         length = np.einsum("ij,ij,i->j", curves, curves, weights) - np.vecdot(on_Q, on_Q)
@@ -86,6 +89,8 @@ def fit_mean(
     share = times / DRAWS
     model = cell, background = np.unravel_index(drawn, evidence.shape)
     used = np.unique(cell[cell > 0])
+
+    # Their mean, and a root of their covariance. As a feature grows, the smooth terms give way.
     noise = share * left[model] / max(n - p - 2, 1)
     direction = np.hstack([-(after[background] * overlap[cell]) @ T.T, cell[:, None] == used])
     centres = size[model][:, None] * direction

@@ -38,6 +38,7 @@ def fit_variance(
     to_theta = np.linalg.inv(np.linalg.qr(np.sqrt(share)[:, None] * among.rows.matrix, mode="r"))
     Q = among.rows.matrix @ to_theta
     constant, taken = share @ Q, (Q.T * share) @ among.smooth
+    # Q is Z made orthonormal, and the smooth terms lose whatever Z can express.
     columns = np.hstack([Q, among.smooth - Q @ taken])
     terms, ceiling = columns.shape[1], np.log(CEILING * squares.max())
     level = (share @ start) * constant  # priors are centred here, so that y's units drop out
@@ -55,6 +56,7 @@ def fit_variance(
         modes[:, :p] += np.outer(np.log(ratio @ share), constant)
         return [evidence, modes, spreads]
 
+    # Beside lack of fit θ has one prior, wide enough for the slope seen so far.
     slope = np.array([0.3 + np.sum(((share * start) @ Q) ** 2) / p])
     smooth = np.concatenate(AMPLITUDES[:, None, None, None] * (among.roots @ among.roots.mT))
     priors = np.concatenate(
