@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 9. Your own data
 #
-# You have a spreadsheet of measurements, and tomorrow you will take one more. Where should it fall,
-# and why should anyone believe your answer?
+# You have a spreadsheet of measurements, and tomorrow you will take one more. **Where should it fall,
+# and why should anyone believe your answer?**
 #
 # A dual model is made for the first half of that question, because it estimates both the centre of
 # the next observation and its spread. The second half takes more work than the paper had room for.
@@ -14,7 +14,7 @@
 # dmrr fit measurements.xlsx --x range --y logratio --out results
 # ```
 #
-# It writes `predictions.csv` and `report.html`. The report is section 9.6 of this very notebook,
+# It writes `predictions.csv` and `report.html`. The report is the last section of this very notebook,
 # run on your data in place of ours. The estimators are the authors'. The intervals, the rule for
 # gaps and the held-out comparison are our additions.
 
@@ -43,7 +43,7 @@ from dmrr_lib.report.table import read_table
 style.use()
 
 # %% [markdown]
-# ## 9.1 From a file to two columns
+# ## From a file to two columns
 #
 # The most damaging errors happen before any statistics. A totals row becomes an observation with
 # enormous leverage. A decimal comma turns one number into two. Neither need raise an error, and a
@@ -95,7 +95,7 @@ except ValueError as error:
     print(error)
 
 # %% [markdown]
-# ## 9.2 Two working models
+# ## Two working models
 #
 # The model is still that of the paper's §2:
 #
@@ -118,8 +118,8 @@ for ax, degree in zip(axes, degrees):
     ax.plot(x, y, **style.line("data", markersize=2, color="#999999", label=None))
     for name in ("par", "dmrr"):
         ax.plot(x, fits[name, degree].mean(), **style.line(name))
-    ax.set(title=f"degree {degree}", xlabel="range (m)")
-axes[0].set_ylabel("log ratio")
+    ax.set(title=f"Degree {degree}", xlabel="Range (m)")
+axes[0].set_ylabel("Log ratio")
 axes[0].legend(loc="lower left", handlelength=2)
 plt.show()
 
@@ -161,7 +161,7 @@ dmrr.fit(data=process, mean="output ~ heat + pressure", variance="~ speed").summ
 # regressors the smoother uses a product of kernels, and the neighbours of a point thin out quickly
 # as regressors are added. Expect the working model to do most of the work.
 #
-# ## 9.3 Where will the next observation fall?
+# ## Where will the next observation fall?
 #
 # If both curves were known and the errors normal, 95% of new observations would fall within
 # $h(x) \pm 1.96\,g^{1/2}(x)$. It is tempting to plug in the estimates and stop there. That
@@ -227,7 +227,7 @@ looks = [
 ]
 for column, look in enumerate(looks):
     ax.errorbar(sizes, average[:, column], 2 * error[:, column], **look)
-ax.set(xscale="log", xlabel="number of rows, $n$", ylabel="coverage (%)")
+ax.set(xscale="log", xlabel="Number of rows, $n$", ylabel="Coverage (%)")
 ax.set_xticks(sizes, sizes)
 ax.minorticks_off()
 ax.legend(loc="lower right")
@@ -249,7 +249,7 @@ Markdown(
 # the *mean* lies, and it shrinks towards nothing as rows are added. A prediction interval never
 # does, because more data cannot make the next measurement less noisy.
 #
-# ## 9.4 Where there are no data
+# ## Where there are no data
 #
 # A local fit has nothing to say far from every observation, and a polynomial says far too much.
 # So the library follows one rule for every method: across a wide gap, each curve is a straight
@@ -275,7 +275,7 @@ ax.plot(
     x[hidden], y[hidden], **style.line("data", label="hidden rows", marker="x", color="#d55e00")
 )
 ax.plot(grid, centre, **style.line("DMRR", label="mean"))
-ax.set(xlabel="range (m)", ylabel="log ratio")
+ax.set(xlabel="Range (m)", ylabel="Log ratio")
 ax.legend(loc="lower left")
 plt.show()
 
@@ -285,7 +285,7 @@ plt.show()
 # drops, which nothing in the remaining rows could have revealed. The band does not widen to admit
 # this ignorance, and that is why the prediction came with a warning.
 #
-# ## 9.5 Which method should you believe?
+# ## Which method should you believe?
 #
 # The simulations of [chapter 7](07_simulation.ipynb) rank methods by their distance from the true
 # curves, which you will never know. What you can do is hide some rows, fit the rest, and score the
@@ -319,7 +319,7 @@ print(f"{score.mean():.3f}")
 # the standard error of its distance from the best. Treat that error as a rough guide, because the
 # ten fits share most of their rows.
 #
-# ## 9.6 The report
+# ## The report
 #
 # Now we put the steps together. Everything from here to the exercises is what `dmrr fit` writes,
 # and its sentences are computed from whichever table it is given. To try a file of your own
@@ -555,3 +555,7 @@ excess.round(2)
 # Subtract its value at $c = 1$. Understating the variance fourfold costs more than twice as much as
 # overstating it fourfold. That is why a method whose variance dips towards zero, even at a few
 # points, can have a good RMSE and a poor log score.
+
+# %% [markdown]
+# **Next:** [chapter 10](10_beyond.ipynb) builds `dmrr+`, the one method in the comparison that is
+# not the paper's.
