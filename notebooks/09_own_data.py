@@ -253,8 +253,8 @@ Markdown(
 #
 # A local fit has nothing to say far from every observation, and a polynomial says far too much.
 # So the library follows one rule for every method: across a wide gap, each curve is a straight
-# line between the gap's edges, and beyond the data it stays level. To see the rule at work we hide
-# the middle of the LIDAR data and its far end.
+# line between the gap's edges, and beyond the data it stays level, the mean after keeping its
+# slope for three average spacings. To see the rule at work we hide the middle of the LIDAR data and its far end.
 
 # %%
 hidden = ((x > 520) & (x < 620)) | (x > 690)
@@ -266,7 +266,7 @@ with warnings.catch_warnings(record=True, action="always") as caught:
 print(caught[0].message)
 
 # %% tags=["hide-input"]
-assert np.ptp(centre[grid > 690]) == 0
+assert np.ptp(centre[grid > 698]) == 0
 assert np.allclose(np.diff(centre[(grid > 521) & (grid < 619)], 2), 0)
 figure, ax = plt.subplots(figsize=(style.WIDTH, 3))
 ax.fill_between(grid, low, high, color="#dbe7f0", linewidth=0, label="95% prediction band")
@@ -280,7 +280,7 @@ ax.legend(loc="lower left")
 plt.show()
 
 # %% [markdown]
-# The curve crosses the gap without shooting off, and goes flat after the last fitted row. That is
+# The curve crosses the gap without shooting off, and goes flat just after the last fitted row. That is
 # all the rule promises. The crosses show that the real curve holds its level for a while and then
 # drops, which nothing in the remaining rows could have revealed. The band does not widen to admit
 # this ignorance, and that is why the prediction came with a warning.

@@ -148,9 +148,15 @@ def test_a_variance_that_spans_six_orders(method):
 def test_curves_are_bridged_in_a_gap_and_level_beyond_the_data(method):
     fit = dmrr.fit(np.where(x < 30, x, x + 100), y, method)
     for curve in (fit.mean, fit.variance):
-        first, left, right, last = curve([0, 29, 130, 159])
+        first, left, right, last = curve([-8, 29, 130, 167])  # three spacings beyond the ends
         with pytest.warns(UserWarning, match="'x' is far from the data at 3 of"):
             assert_allclose(curve([-1e9, 79.5, 1e9]), [first, (left + right) / 2, last])
+
+
+def test_the_mean_keeps_its_slope_for_three_spacings():
+    fit = dmrr.fit(x, 100 * x + y, "par", mean=1)
+    assert_allclose(fit.mean([-5, -1, 60, 64]), [-295, -100, 6000, 6195], atol=1)
+    assert_allclose(fit.variance([-1, 60]), fit.variance([0, 59]))
 
 
 def test_replicated_levels_are_not_gaps():
@@ -238,7 +244,7 @@ def test_plots_draw_the_fit(arguments):
     fit = dmrr.fit(**arguments)
     figure, diagnostics = fit.plot(), fit.plot_diagnostics()
     figure.canvas.draw()
-    assert len(figure.axes) == 2 * len(fit.supports)
+    assert len(figure.axes) == 2 * len(fit.predictor.supports)
     assert_allclose(diagnostics.axes[0].lines[0].get_ydata(), fit.standardised_residuals())
     plt.close("all")
 

@@ -78,7 +78,8 @@ def _held_out(sample: Sample, method: str, folds: int, level: float) -> Array:
     for fold in range(folds):
         held = np.arange(len(sample.y)) % folds == fold
         fit, test = fit_sample(sample.take(~held), method, {}, {}), sample.take(held)
-        low, high = fit.interval(test.columns, level)
+        low, high = fit.predictor.interval(test.columns, level)
         inside = (low <= test.y) & (test.y <= high)
-        scores[:, held] = -fit.log_density(test), test.y - (low + high) / 2, inside
+        loss = -fit.predictor.log_density(test.columns, test.y)
+        scores[:, held] = loss, test.y - (low + high) / 2, inside
     return scores

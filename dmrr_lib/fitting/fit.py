@@ -16,6 +16,7 @@ from dmrr_lib.fitting.checks import (
 )
 from dmrr_lib.fitting.columns import Columns
 from dmrr_lib.fitting.pooling import Cells
+from dmrr_lib.fitting.predictor import Predictor
 from dmrr_lib.fitting.problem import Problem, can_pool, pose, smoothed_regressors
 from dmrr_lib.fitting.result import Fit
 from dmrr_lib.fitting.sample import Sample, gather
@@ -101,7 +102,7 @@ def fit_sample(
 
     check_not_interpolating(problem.design, estimate)
     supports = {name: Support.of(values, narrowest) for name, values in ordered.items()}
-    return Fit(method, sample, problem, estimate, supports)
+    return Fit(method, sample, Predictor(problem, estimate, supports))
 
 
 def _poolings(sample: Sample, ordered: Columns) -> Iterator[tuple[Cells | None, bool]]:

@@ -1,7 +1,7 @@
 """Where a regressor has data, and the one rule for predicting where it has none.
 
-Across a gap a curve is a straight line between the gap's edges, and beyond the data it stays
-level. So no prediction can leave the range of the values that the data support.
+Where there are no data, curves are straight. They cross a gap from edge to edge. Beyond the data
+they stay level, the mean after keeping its slope for a short margin.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dmrr_lib.fitting.columns import Columns
 from dmrr_lib.model import Array
 
-WIDE = 0.25  # of the range
+WIDE, FAR = 0.25, 0.1  # of the range
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Support:
 
     starts: Array
     ends: Array
+    margin: float  # three average spacings: as far out as one more sampled x might well fall
 
     @classmethod
     def of(cls, ordered: Array, bandwidth: float) -> "Support":
@@ -32,7 +33,8 @@ class Support:
             steps = np.diff(ordered)
             gaps = np.flatnonzero(steps > width)
             gaps = gaps[steps[gaps] > 3 * np.quantile(steps[steps > 0], 0.5, method="lower")]
-        return cls(ordered[np.r_[0, gaps + 1]], ordered[np.r_[gaps, -1]])
+        margin = min(3 / len(ordered), FAR) * (ordered[-1] - ordered[0])
+        return cls(ordered[np.r_[0, gaps + 1]], ordered[np.r_[gaps, -1]], margin)
 
     def edges(self, x: Array) -> tuple[Array, Array]:
         """The nearest supported values at or below x and at or above it."""
@@ -43,23 +45,34 @@ class Support:
         return below, np.maximum(x, self.starts[np.searchsorted(self.ends, x)])
 
     def is_far(self, x: Array) -> NDArray[np.bool_]:
-        """Whether x is more than a tenth of the range from all data."""
+        """Whether x is more than `FAR` from all data."""
         below, above = self.edges(x)
-        return np.minimum(abs(x - below), abs(x - above)) > (self.ends[-1] - self.starts[0]) / 10
+        return np.minimum(abs(x - below), abs(x - above)) > FAR * (self.ends[-1] - self.starts[0])
 
 
 def bridged(
-    curve: Callable[[Columns], Array], columns: Columns, supports: list[tuple[str, Support]]
+    curve: Callable[[Columns], Array],
+    columns: Columns,
+    supports: list[tuple[str, Support]],
+    carry_on: bool = False,
 ) -> Array:
-    """Evaluate a curve under the rule, one regressor after another."""
+    """Evaluate a curve under the rule, one regressor after another. A mean may `carry_on`."""
     if not supports:
         return curve(columns)
     (name, support), *others = supports
-    below, above = support.edges(columns[name])
-    values = bridged(curve, columns | {name: below}, others)
-    gap = above > below
-    if gap.any():
-        far_side = {key: column[gap] for key, column in (columns | {name: above}).items()}
-        share = (columns[name][gap] - below[gap]) / (above[gap] - below[gap])
-        values[gap] += share * (bridged(curve, far_side, others) - values[gap])
+    x = columns[name]
+    below, above = support.edges(x)
+    values = bridged(curve, columns | {name: below}, others, carry_on)
+
+    def at(rows: NDArray[np.bool_], place: Array, rule: list[tuple[str, Support]]) -> Array:
+        some = {key: column[rows] for key, column in (columns | {name: place}).items()}
+        return bridged(curve, some, rule, carry_on)
+
+    if (gap := above > below).any():
+        share = (x[gap] - below[gap]) / (above[gap] - below[gap])
+        values[gap] += share * (at(gap, above, others) - values[gap])
+    if carry_on and (beyond := (x < below) | (x > above)).any():
+        base = support.margin / 2  # the slope is measured over this much of the curve's end
+        rise = values[beyond] - at(beyond, below - np.sign(x - below) * base, supports)
+        values[beyond] += rise * np.minimum(abs(x - below)[beyond], support.margin) / base
     return values

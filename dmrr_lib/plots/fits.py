@@ -21,25 +21,25 @@ MOST_POINTS = 3000  # more would only hide each other
 
 def plot_fit(fit: "Fit", level: float) -> Figure:
     """One column of panels per numeric regressor, with the others held at typical values."""
-    shown = fit.sample.take(_some_rows(fit))
-    residuals = shown.y - fit.evaluate(fit.mean_at, shown.columns)
-    standardised = residuals / np.sqrt(fit.evaluate(fit.variance_at, shown.columns))
+    shown, predict = fit.sample.take(_some_rows(fit)), fit.predictor
+    residuals = shown.y - predict.mean(shown.columns)
+    standardised = residuals / np.sqrt(predict.variance(shown.columns))
     several = len(shown.columns) > 1
-    if not fit.supports:
+    if not predict.supports:
         raise ValueError("there is no numeric regressor to plot against; try plot_diagnostics()")
 
     with plt.rc_context(style.RC):
-        size = (max(style.WIDTH, 2.6 * len(fit.supports)), 5.4)
+        size = (max(style.WIDTH, 2.6 * len(predict.supports)), 5.4)
         figure, axes = plt.subplots(
             2,
-            len(fit.supports),
+            len(predict.supports),
             figsize=size,
             sharex="col",
             sharey="row",
             squeeze=False,
             height_ratios=[3, 2],
         )
-        for (name, support), (top, bottom) in zip(fit.supports.items(), axes.T, strict=True):
+        for (name, support), (top, bottom) in zip(predict.supports.items(), axes.T, strict=True):
             grid = np.union1d(
                 np.linspace(support.starts[0], support.ends[-1], 400), shown.columns[name]
             )
@@ -47,18 +47,20 @@ def plot_fit(fit: "Fit", level: float) -> Figure:
             x, x_rows = (shown.calendar.to_dates(name, c[name]) for c in (path, rows))
 
             # With several variables, each observation is moved to where the others are typical.
-            noise = standardised * np.sqrt(fit.evaluate(fit.variance_at, rows))
+            noise = standardised * np.sqrt(predict.variance(rows))
             for new, shade, band in (
                 (True, "#dbe7f0", "prediction"),
                 (False, "#8fb4d1", "confidence"),
             ):
                 label = f"{100 * level:g}% {band} band"
-                top.fill_between(x, *fit.interval(path, level, new), color=shade, lw=0, label=label)
+                top.fill_between(
+                    x, *predict.interval(path, level, new), color=shade, lw=0, label=label
+                )
             data = style.line("data", label="adjusted data" if several else "data")
-            top.plot(x_rows, fit.evaluate(fit.mean_at, rows) + noise, **data)
-            top.plot(x, fit.evaluate(fit.mean_at, path), **style.line("DMRR", label="mean"))
+            top.plot(x_rows, predict.mean(rows) + noise, **data)
+            top.plot(x, predict.mean(path), **style.line("DMRR", label="mean"))
             bottom.plot(x_rows, np.abs(noise), **style.line("data"))
-            sd = np.sqrt(fit.evaluate(fit.variance_at, path))
+            sd = np.sqrt(predict.variance(path))
             bottom.plot(x, sd, **style.line("DMRR"))
             _label_x(bottom, fit, name)
         bottom.set_ylim(bottom=0)
@@ -78,7 +80,7 @@ def plot_diagnostics(fit: "Fit") -> Figure:
     residuals, rows = fit.standardised_residuals(), _some_rows(fit)
     with plt.rc_context(style.RC):
         figure, (left, right) = plt.subplots(1, 2, figsize=(style.WIDTH, 3.2), width_ratios=[3, 2])
-        if len(fit.sample.columns) == len(fit.supports) == 1:
+        if len(fit.sample.columns) == len(fit.predictor.supports) == 1:
             [(name, values)] = fit.sample.columns.items()
             left.plot(
                 fit.sample.calendar.to_dates(name, values[rows]),
@@ -116,7 +118,7 @@ def _holding_others(fit: "Fit", name: str, x: NDArray[Any]) -> dict[str, NDArray
 
 
 def _label_x(ax: Axes, fit: "Fit", name: str) -> None:
-    ax.set_xlabel(textwrap.fill(name, 70 // len(fit.supports)), parse_math=False)
+    ax.set_xlabel(textwrap.fill(name, 70 // len(fit.predictor.supports)), parse_math=False)
     if name in fit.sample.calendar.origins:
-        ticks = AutoDateLocator(minticks=2, maxticks=8 if len(fit.supports) == 1 else 5)
+        ticks = AutoDateLocator(minticks=2, maxticks=8 if len(fit.predictor.supports) == 1 else 5)
         ax.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))
