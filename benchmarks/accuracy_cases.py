@@ -1,4 +1,4 @@
-"""The simulated designs and real data sets on which dmrr+ is reported. It was tuned on none."""
+"""The simulated designs and real data sets on which dmrr+ is reported."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -71,6 +71,17 @@ CASES = {
     "Laplace errors": Case(100, lambda x: np.arctan(12 * x - 5), level(0.4), errors="Laplace"),
     "skewed errors": Case(
         200, lambda x: 3 * exp(-4 * x) + x, lambda x: 0.5 * exp(-x), errors="skewed"
+    ),
+    # These six were run only after the last change to the estimator.
+    "saturation": Case(90, lambda x: 2 - 2 * exp(-6 * x), lambda x: 0.15 + 0.25 * x),
+    "table top": Case(180, lambda x: np.clip(3 - 8 * abs(x - 0.55), 0, 1.5), level(0.4)),
+    "lopsided vee": Case(45, lambda x: np.maximum(2 - 7 * x, x - 0.4), level(0.25), "even"),
+    "spike on a swell": Case(
+        400, lambda x: sin(5 * x) + 1.5 * bump(x, 0.35, 0.015), lambda x: 0.2 + 0.2 * (x < 0.5)
+    ),
+    "growing wave": Case(140, lambda x: 2 * x * sin(22 * x), lambda x: 0.2 + 0.3 * x, "skewed"),
+    "cubic, t4 errors": Case(
+        70, lambda x: 15 * (x - 0.45) ** 3, lambda x: 0.5 * exp(-x), "hollow", "t4"
     ),
 }
 

@@ -211,7 +211,7 @@ if defaults:
 ours_only = Candidates.of(design.mean, orders, roots, cells=np.empty((0, 7)))
 for y in examples.values():
     w, fitted = average(y)
-    posterior, _ = mean.fit_mean(ours_only, Response(y), np.ones(n), variances, mixing=None)
+    posterior = mean.fit_mean(ours_only, Response(y), 1 / np.diag(V), n, mixing=None).posterior
     assert abs(posterior.mixing - (1 - w[0])) < 0.01
     assert np.abs(posterior.fitted - fitted).max() < 0.1
 
@@ -222,8 +222,8 @@ for y in examples.values():
 # ## More ways to be wrong
 #
 # Nothing in the averaging depends on the list being short. The library's list has several lengths
-# $b$, and a rougher process that behaves like a spline. It has a straight line too, in case the
-# user's model bends more than the truth does.
+# $b$, and a rougher process that behaves like a spline. Every account also appears with a straight
+# line as its parametric part, in case the user's model bends where the truth does not.
 #
 # Every Gaussian process on that list is equally wiggly everywhere, and so is a smoother with one
 # bandwidth. Real lack of fit is often local. To follow one narrow peak, such a fit has to be rough

@@ -47,14 +47,13 @@ def test_smooth_prior_is_the_kernel_up_to_scale():
 
 def test_mean_matches_an_average_of_dense_gaussian_models(monkeypatch):
     monkeypatch.setattr(mean, "DRAWS", 100_000)
-    monkeypatch.setattr(mean, "STRAIGHT_ODDS", 0)
     monkeypatch.setattr(features, "SPLITS", 0)
     t, y = sample(30, lambda t: 0.8 * np.sin(9 * t), lambda t: 0.5 + t)
     noise = (0.5 + t) ** 2 / stats.gmean((0.5 + t) ** 2)
     rows = Regressors.polynomial(t, 2)
     cells = features.grid(1, (features.PEAK, 3, 1), (features.WAVE, 1, 3))
     among = Candidates.of(rows, *smooth.priors(16, 1, 2, 0.3), cells)
-    posterior, _ = mean.fit_mean(among, Response(y), np.ones(30), noise, None)
+    posterior = mean.fit_mean(among, Response(y), 1 / noise, 30, None).posterior
 
     def dense(K):
         X, inverse = rows.matrix, np.linalg.inv(K + np.diag(noise))
@@ -138,6 +137,13 @@ def test_a_right_model_costs_little_over_par():
     ours, best = (cell.errors(f(cell.design, y).mean, "mean") for f in (dmrr_plus, par))
     assert within(1.15, ours, best)
     assert not within(1.15, cell.errors(paper_dmrr(cell.design, y).mean, "mean"), best)
+
+
+def test_a_line_is_fitted_better_than_by_the_parabola_that_was_asked_for():
+    design = Design.polynomial(np.linspace(0, 1, 60))
+    noise = np.random.default_rng(0).standard_normal((100, 60))
+    ours, parabola = (np.mean(f(design, noise).mean.fitted ** 2) for f in (dmrr_plus, par))
+    assert ours < parabola
 
 
 def test_lambda_zero_is_the_parametric_model_alone():

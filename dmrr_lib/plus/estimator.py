@@ -14,6 +14,7 @@ from dmrr_lib.plus.features import END, KINK, PEAK, STEP, WAVE, grid
 from dmrr_lib.plus.mean import fit_mean
 from dmrr_lib.plus.posterior import Candidates, Posterior
 from dmrr_lib.plus.smooth import priors
+from dmrr_lib.plus.straight import fit_bent_or_straight
 from dmrr_lib.plus.variance import NORMAL, TAILS, fit_variance
 from dmrr_lib.residuals import squared_residuals
 
@@ -67,9 +68,9 @@ def _fit(
     lambda_variance: float | None,
 ) -> tuple[Posterior, Posterior, float, float, bool, int]:
     """One replicate's posteriors and degrees of freedom, whether it settled, and in how long."""
-    counts = design.counts
+    counts, n = design.counts, design.counts.sum()
     least = rounding_variance(y.value) / counts
-    log_variance, expected = np.zeros(len(counts)), np.ones(len(counts))
+    log_variance, weights = np.zeros(len(counts)), counts
     doublings, excess = 0, 1.0
     student = counts.max() == 1 and len(counts) <= STUDENT_ROWS
 
@@ -77,7 +78,7 @@ def _fit(
         # Until the variance is roughly known, noise could pass for a feature.
         first, stubborn = rounds == 1, rounds > PATIENCE
         among = for_mean(doublings).featureless() if first else for_mean(doublings)
-        mean, leverage = fit_mean(among, y, counts, expected, lambda_mean)
+        mean, leverage, *_ = fit_mean(among, y, weights, n, lambda_mean)
 
         # The mean's fit absorbs part of each square, as in restricted maximum likelihood.
         squares = squared_residuals(design, y, mean.fitted)
@@ -98,7 +99,8 @@ def _fit(
 
         sd = np.exp(log_variance / 2)
         # The best weights use the variance's posterior mean, so a doubtful one counts as larger.
-        expected = np.exp(log_variance + np.minimum(variance.uncertainty / 2, 2))
+        expected = log_variance + np.minimum(variance.uncertainty / 2, 2)
+        weights = counts * np.exp(counts @ expected / n - expected)
         z = (y.value - mean.fitted) / sd * np.sqrt(counts)
         outlying, skewness = outlying_part(among, z, nu) if nu < NORMAL else (0 * z, 0)
         student = student and skewness < SKEWED and rounds < PATIENCE
@@ -110,7 +112,8 @@ def _fit(
             break
 
     # Outliers are discounted only now, when a narrow peak has had its chance to explain them.
-    mean, leverage = fit_mean(for_mean(doublings), y - sd * outlying, counts, expected, lambda_mean)
+    target = y - sd * outlying
+    mean, leverage = fit_bent_or_straight(for_mean(doublings), target, weights, n, lambda_mean)
     variance_df = float(variance.uncertainty @ dof) / excess / 2 * nu / (nu + 3)
     return mean, variance, leverage.sum(), variance_df, settled, rounds
 

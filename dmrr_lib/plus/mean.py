@@ -5,7 +5,10 @@ integrated out. One eigendecomposition serves every amplitude of a prior, and a 
 rank-one update.
 """
 
+from typing import NamedTuple
+
 import numpy as np
+from scipy.special import gammaln
 
 from dmrr_lib.model import Array, Response
 from dmrr_lib.plus import features
@@ -17,18 +20,21 @@ AMPLITUDES = 0.04 * 4.0 ** np.arange(22)  # the smooth curve's variance over the
 DECAY = 0.2  # an amplitude's prior probability falls as this power of it
 FEATURE_HEIGHT = 2  # prior sd, in sds of the parametric model's residuals
 DRAWS = 96  # models that stand for the whole posterior
-# The odds on a straight line against x'β when the data show no bend at all. They fall as they
-# would if a bend's prior sd were 2.4 of its standard errors.
-STRAIGHT_ODDS = 2
+
+
+class MeanFit(NamedTuple):
+    posterior: Posterior
+    leverage: Array
+    noise: float  # the variance of an observation of weight 1
+    evidence: float  # the log evidence of all the models together
 
 
 def fit_mean(
-    among: Candidates, y: Response, counts: Array, variances: Array, mixing: float | None
-) -> tuple[Posterior, Array]:
-    """The posterior, and each row's leverage."""
-    X, n = among.rows.matrix, counts.sum()
+    among: Candidates, y: Response, weights: Array, n: float, mixing: float | None
+) -> MeanFit:
+    """Fit n observations. A row's weight is its count over its variance, in a typical variance."""
+    X = among.rows.matrix
     p = X.shape[1]
-    weights = counts / variances * np.exp(counts @ np.log(variances) / n)
     root_weights = np.sqrt(weights)[:, None]
     Q, R = np.linalg.qr(root_weights * X)
 
@@ -109,23 +115,8 @@ def fit_mean(
     root = np.block(
         [[np.sqrt(noise.sum()) * R_inverse, -taken @ root], [np.zeros((len(root), p)), root]]
     )
-    if mixing is None:
-        # A straight line is one more model. It moves the centre; the spread stays as wide.
-        bends = _bends(Q, root_weights, among.rows.points)
-        bend = bends @ bends.T @ Q.T @ (root_weights[:, 0] * y.value)
-        chi_squared = (n - p) * (bend @ bend) / total if bends.size else np.inf
-        odds = probability[0] * STRAIGHT_ODDS * np.exp(-0.425 * chi_squared)
-        centre[:p] += odds * (solve @ y.value - R_inverse @ bend)
-        centre /= 1 + odds
-        mixing = (1 - probability[0]) / (1 + odds)
-    posterior = Posterior.of(among, cells, centre, root, mixing)
-    return posterior, posterior.uncertainty * weights / noise.sum()
-
-
-def _bends(Q: Array, root_weights: Array, points: Array) -> Array:
-    """(p, k): orthonormal directions in the span of Q that are not straight in the regressors."""
-    line = root_weights * np.column_stack([np.ones(len(Q)), points])
-    _, sizes, directions = np.linalg.svd(
-        Q - line @ np.linalg.lstsq(line, Q)[0], full_matrices=False
-    )
-    return directions[sizes > 1e-6].T
+    posterior = Posterior.of(among, cells, centre, root, 1 - probability[0])
+    scale = gammaln((n - p) / 2) - (n - p) / 2 * np.log(np.pi)  # from integrating out the noise
+    whole = evidence.max() - np.log(features.probabilities(evidence).max())
+    leverage = posterior.uncertainty * weights / noise.sum()
+    return MeanFit(posterior, leverage, noise.sum(), whole + scale)
