@@ -1,4 +1,5 @@
 # The dependencies of pyproject.toml, from conda-forge. `make` uses this environment when it is active.
+# A version is fixed where a newer one could change a stored output or a lint result.
 name: dmrr
 channels:
   - conda-forge
@@ -10,12 +11,12 @@ dependencies:
   - joblib>=1.4
   - jupyter
   - jupytext>=1.16
-  - matplotlib-base>=3.9
+  - matplotlib-base=3.11
   - mistune>=3
   - nbval>=0.11
-  - numpy>=2
+  - numpy=2.4
   - openpyxl
-  - pandas>=2.2
+  - pandas=3
   - papermill>=2.6
   - pyyaml
   - scipy>=1.13
@@ -25,11 +26,11 @@ dependencies:
   - distributed
   - hatchling
   - hypothesis
-  - mypy
+  - mypy=1.20
   - myst-nb
   - nbgrader>=0.9
   - pytest
-  - ruff
+  - ruff=0.16
   - sphinx-book-theme
   - statsmodels
   - pip
