@@ -2,7 +2,7 @@
 
     python benchmarks/accuracy.py [paper] [mgcv] [correct] [real] [small]
 
-All five parts take about 15 minutes on one core. gaulss's fits are kept in build/accuracy.
+All five parts take about 20 minutes on one core. gaulss's fits are kept in build/accuracy.
 """
 
 import os

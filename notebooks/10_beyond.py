@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 10. Beyond the paper
 #
-# Can the paper's idea do better than the paper's estimator?
+# **Can the paper's idea do better than the paper's estimator?**
 #
 # The idea is in §3.1: keep the user's parametric model, and add a *lack of fit* to each curve for
 # whatever the model misses. That decomposition belongs to Robinson, Birch and Starnes, and so does
@@ -178,13 +178,13 @@ for (top, bottom), (gamma, y) in zip(axes.T, examples.items()):
     w, fitted = average(y)
     top.bar(range(8), w[:8], color=["#0072b2"] + 7 * ["#999999"])
     top.set_xticks([0, 2, 4, 6], [f"{a:.2g}" for a in amplitudes[0:8:2]])
-    top.set(title=f"$\\gamma$ = {gamma}", xlabel="amplitude $a$")
+    top.set(title=f"$\\gamma$ = {gamma}", xlabel="Amplitude $a$")
     parabola = true_mean(10 * t, 0)
     bottom.plot(10 * t, true_mean(10 * t, gamma) - parabola, **style.line("truth"))
     bottom.plot(10 * t, y - parabola, **style.line("data"))
     bottom.plot(10 * t, fitted - parabola, **style.line("dmrr+", label="average"))
     bottom.set_xlabel("$x$")
-axes[0, 0].set_ylabel("weight $w_a$")
+axes[0, 0].set_ylabel("Weight $w_a$")
 axes[1, 0].set_ylabel("$y$ − true parabola")
 figure.legend(*bottom.get_legend_handles_labels(), loc="outside lower center", ncols=3)
 plt.show()
@@ -296,8 +296,8 @@ right_hand.plot(distance, residuals, **style.line("data", markersize=2))
 for name, fit in fits.items():
     left.plot(distance, fit.mean(), **style.line(name))
     right_hand.plot(distance, fit.sd(), **style.line(name))
-left.set(title="Mean", xlabel="range (m)", ylabel="log ratio")
-right_hand.set(title="Standard deviation", xlabel="range (m)", ylabel="absolute residual")
+left.set(title="Mean", xlabel="Range (m)", ylabel="Log ratio")
+right_hand.set(title="Standard deviation", xlabel="Range (m)", ylabel="Absolute residual")
 figure.legend(*left.get_legend_handles_labels(), loc="outside upper center", ncols=4)
 plt.show()
 
@@ -433,7 +433,7 @@ if defaults:
 # correlated ones for lack of fit. That is why `dmrr` stays the library's default.
 #
 # The [reference page](../docs/dmrr-plus.md) has the full measurements: all the rows of Tables 1
-# and 2, R's mgcv on designs that played no part in the tuning, real data, and the targets that
+# and 2, R's mgcv on designs other than those it was tuned on, real data, and the targets that
 # `dmrr+` misses.
 #
 # ## Exercises
