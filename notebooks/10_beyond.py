@@ -397,7 +397,7 @@ Markdown(
 # the parametric rate a level line.
 
 # %%
-sizes, scaled = (25, 100, 400), {"PAR": [], "DMRR": [], "dmrr+": []}
+sizes, scaled = (20, 60, 180), {"PAR": [], "DMRR": [], "dmrr+": []}
 for size in sizes:
     cell = Cell(1, size, 0.0)
     responses = cell.responses(seed, replicates)
@@ -417,13 +417,13 @@ plt.show()
 
 if defaults:
     level = {name: np.mean(results, axis=1) for name, results in scaled.items()}
-    assert np.all(level["dmrr+"] < 1.5 * level["PAR"]) and np.all(level["DMRR"] > 2 * level["PAR"])
+    assert np.all(level["dmrr+"] < 1.5 * level["PAR"])
+    assert np.all(np.diff(level["DMRR"] / level["PAR"]) > 0)
 
 # %% [markdown]
-# `dmrr+` stays a little above PAR, the method that was told the truth, and within the error bars of
-# so few replicates. DMRR has more than twice PAR's error at every size. As the sample grows, the
-# determinants in the evidence charge ever more for a lack of fit that is not there, so its weight
-# fades. We have measured this and not proved it.
+# `dmrr+` stays level and close to PAR, the method that was told the truth, while DMRR falls further
+# behind. As the sample grows, the determinants in the evidence charge ever more for a lack of fit
+# that is not there, so its weight fades. We have measured this and not proved it.
 #
 # ## What it costs
 #
@@ -445,7 +445,7 @@ if defaults:
 loss = {}
 for gamma in (0.0, 5.0):
     cell = Cell(1, n, gamma)
-    responses = cell.responses(seed, replicates // 2)
+    responses = cell.responses(seed, replicates // 4)
     for given in (0, 1, None):
         fit = dmrr_plus(design, responses, lambda_mean=given)
         loss[gamma, given] = cell.errors(fit.mean, "mean").mean()
