@@ -74,6 +74,16 @@ def test_pooled_against_every_row(shape, method, monkeypatch):
     assert_indistinguishable(pooled, curves(x, y, method), truth, sd)
 
 
+def test_crowded_x_is_pooled_as_finely_as_dmrr_plus_can_resolve(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(0, 2, 6000)
+    y = np.log1p(x) + 0.3 * rng.standard_normal(len(x))
+    pooled = dmrr.fit(x, y, "dmrr+")
+    monkeypatch.setattr(fitting, "POOL_ABOVE", np.inf)
+    assert 1 < pooled.problem.design.counts.max() < 30
+    assert np.std(pooled.mean() - dmrr.fit(x, y, "dmrr+").mean()) < 0.01 * 0.3
+
+
 def test_a_jump_in_a_formula_is_not_taken_for_noise():
     rng = np.random.default_rng(0)
     x = rng.uniform(size=50_000)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dmrr_lib.model import Array, Response
 
 BLOCK = 32_768  # rows handled at a time, so that nothing as long as the data is created
+CROWDED = 8  # times the average cell's rows
 WINDOW = 2  # cells on each side that set a cell's slope
 BEND = 0.02  # the curvature that a cell may hide, as a share of the noise's standard deviation
 
@@ -22,7 +23,8 @@ def blocks(rows: int) -> list[slice]:
 class Cells:
     """Equal-width slots on x's range, of which about `wanted` hold data and become cells.
 
-    Skewed or clustered x gets narrower slots, since fewer of them fill up.
+    Skewed or clustered x gets narrower slots, since fewer of them fill up, and
+    crowded slots are cut into several cells.
     """
 
     def __init__(self, x: Array, ordered: Array, wanted: int) -> None:
@@ -36,16 +38,16 @@ class Cells:
         for rows in blocks(len(x)):
             slot = np.floor(self._place(ordered[rows.start : rows.stop + 1]))
             ends.append(rows.start + np.flatnonzero(slot[1:] != slot[:-1]))
-        last = np.concatenate([*ends, [len(x) - 1]])
+        slot_ends = np.concatenate([*ends, [len(x) - 1]])
+        last = np.union1d(slot_ends, self._cuts(ordered, slot_ends, len(x) // wanted))
         first = np.concatenate([[0], last[:-1] + 1])
         self.counts = last - first + 1.0
-        self._filled = self._place(ordered[first]).astype(np.intp)
-        self._lookup = None
-        if self._slots < 5e6:  # a table is quicker than a search, if it is not too long
-            self._lookup = np.zeros(self._slots, dtype=np.intp)
-            self._lookup[self._filled] = np.arange(len(first))
-
         lowest, highest = ordered[first], ordered[last]
+        self._lowest, self._lookup = lowest, None
+        if len(last) == len(slot_ends) and self._slots < 5e6:  # a table is quicker than a search
+            self._lookup = np.zeros(self._slots, dtype=np.intp)
+            self._lookup[self._place(lowest).astype(np.intp)] = np.arange(len(first))
+
         self.x = np.clip(np.add.reduceat(ordered, first) / self.counts, lowest, highest)
         ties_only = np.array_equal(lowest, highest)
         self.width = 0.0 if ties_only else 1 / self._slots  # as a share of the range
@@ -54,10 +56,10 @@ class Cells:
         """(k, cells) averages of k quantities, which `values(rows, their cells)` supplies."""
         totals = np.zeros(1)
         for rows in blocks(len(self._x)):
-            slot = self._place(self._x[rows]).astype(np.intp)
-            cell = (
-                np.searchsorted(self._filled, slot) if self._lookup is None else self._lookup[slot]
-            )
+            if self._lookup is None:
+                cell = np.searchsorted(self._lowest, self._x[rows], "right") - 1
+            else:
+                cell = self._lookup[self._place(self._x[rows]).astype(np.intp)]
             totals = totals + [np.bincount(cell, v, len(self.counts)) for v in values(rows, cell)]
         return totals / self.counts
 
@@ -81,7 +83,7 @@ class Cells:
         weights = _around(self.counts) * (np.abs(_around(places) - places) < WINDOW + 0.5)
         dx, dy = (v - np.average(v, 0, weights) for v in map(_around, (places, value)))
         sxy = np.sum(weights * (dx * dy + _around(covariance)), axis=0)
-        slope = sxy / (np.sum(weights * (dx**2 + _around(spread)), axis=0) + 1e-9)
+        slope = sxy / (np.sum(weights * (dx**2 + _around(spread)), axis=0) + 1e-15)
 
         def powers(rows: slice, cell: NDArray[np.intp]) -> list[Array]:
             deviation = y(rows) - value[cell] - slope[cell] * offset(rows, cell)
@@ -94,6 +96,14 @@ class Cells:
         crowded = weights.sum(axis=0) >= 10  # fewer observations cannot tell noise from curvature
         narrow_enough = np.average(crowded * bend**2 / noise, weights=self.counts) < BEND**2
         return Response(value, scatter, third, fourth), bool(narrow_enough)
+
+    def _cuts(self, ordered: Array, slot_ends: NDArray[np.intp], share: int) -> NDArray[np.intp]:
+        """Where to cut crowded slots, so that no cell holds far more than its `share` of rows."""
+        if np.diff(slot_ends, prepend=-1).max() <= CROWDED * share:
+            return slot_ends[:0]
+        cuts = np.searchsorted(ordered, ordered[::share], "right")[1:] - 1  # never inside a tie
+        cuts = cuts[cuts < len(ordered) - 1]
+        return cuts[self._place(ordered[cuts + 1]) - self._place(ordered[cuts]) > 1e-9]
 
     def _place(self, x: Array) -> Array:
         """x in slot widths, the largest value falling just inside the last slot."""
