@@ -1,8 +1,8 @@
 """How accurate is dmrr+, beside the paper's DMRR, PAR and mgcv's gaulss?
 
-    python benchmarks/accuracy.py [paper] [mgcv] [correct] [real] [small]
+    python benchmarks/accuracy.py [paper] [mgcv] [unseen] [correct] [real] [small]
 
-All five parts take about 20 minutes on one core. gaulss's fits are kept in build/accuracy.
+All six parts take about 20 minutes on one core. gaulss's fits are kept in build/accuracy.
 """
 
 import os
@@ -22,7 +22,7 @@ from tempfile import TemporaryDirectory
 import joblib
 import numpy as np
 import pandas as pd
-from accuracy_cases import CASES, ERRORS, Case, real_data
+from accuracy_cases import CASES, ERRORS, UNSEEN, Case, real_data
 from scipy import stats
 
 import dmrr_lib as dmrr
@@ -53,10 +53,19 @@ def paper() -> None:
 
 def mgcv() -> None:
     """Error over gaulss's on the same 200 replicates. k = 30 uses the first 50."""
+    against_gaulss(CASES, 0)
+
+
+def unseen() -> None:
+    """The same, on designs that played no part in building dmrr+."""
+    against_gaulss(UNSEEN, 900)
+
+
+def against_gaulss(cases: dict[str, Case], first_stream: int) -> None:
     if not has_mgcv():
         return
     rows, grid = {}, GRID[2::5]
-    for number, (name, case) in enumerate(CASES.items()):
+    for number, (name, case) in enumerate(cases.items(), first_stream):
         data = draw(case, 200, number)
         ours, coverage = score(case, data, grid=grid)
         row = {"n": case.n}
@@ -204,7 +213,7 @@ def gaulss(data: Data, new: list[Array], k: int) -> Array:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (paper, mgcv, correct, real, small)}
+    parts = {part.__name__: part for part in (paper, mgcv, unseen, correct, real, small)}
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"no such part: {', '.join(sorted(unknown))}; choose from {', '.join(parts)}")
     warnings.simplefilter("ignore", UserWarning)  # held-out x may lie beyond the rest

@@ -85,6 +85,35 @@ CASES = {
     ),
 }
 
+# Written once the estimator was final, without sight of the designs that it was tuned on.
+UNSEEN = {
+    "one sine, few points": Case(30, lambda x: sin(2 * pi * x), lambda x: 0.2 + 0.3 * x),
+    "square root": Case(50, lambda x: 3 * sqrt(x), level(0.3)),
+    "two humps": Case(
+        200,
+        lambda x: 0.2 * x**11 * (10 * (1 - x)) ** 6 + 10 * (10 * x) ** 3 * (1 - x) ** 10,
+        lambda x: exp(sin(pi * x) - 0.5),
+    ),
+    "Doppler": Case(
+        400, lambda x: sqrt(x * (1 - x)) * sin(2.1 * pi / (x + 0.25)), lambda x: 0.05 + 0.1 * x
+    ),
+    "logistic": Case(
+        80,
+        lambda x: 4 / (1 + exp(-15 * (x - 0.5))),
+        lambda x: 0.2 + 0.8 * exp(-(((x - 0.5) / 0.2) ** 2)),
+    ),
+    "cubic": Case(100, lambda x: 20 * (x - 0.5) ** 3, lambda x: 0.3 * exp(6 * (x - 0.5) ** 2)),
+    "vee, step in the sd": Case(
+        60, lambda x: 4 * abs(x - 0.4), lambda x: np.where(x > 0.5, 0.6, 0.25), "even"
+    ),
+    "line, t4 errors": Case(150, lambda x: 2 * x, lambda x: 0.1 + x, errors="t4"),
+    "damped wave": Case(
+        120, lambda x: exp(-3 * x) * cos(6 * pi * x), lambda x: 0.25 * exp(-1.5 * x)
+    ),
+    "growth, wavy sd": Case(500, lambda x: exp(2 * x), lambda x: 0.5 + 0.4 * sin(2 * pi * x)),
+    "sine on a slope": Case(45, lambda x: 2 * x + sin(4 * pi * x), level(0.4), "even"),
+}
+
 REAL = [  # R package, data set, x, y
     ("MASS", "mcycle", "times", "accel"),
     ("MASS", "GAGurine", "Age", "GAG"),

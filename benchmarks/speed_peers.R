@@ -45,7 +45,11 @@ fitters <- list(
 cpu <- function() sum(proc.time()[1:2])
 best <- Inf
 began <- cpu()
-while (cpu() - began < 1) { # R's clock ticks in milliseconds, so quick fits are timed in runs
+rounds <- 0
+# The same budget as in speed_worker.py. R's clock ticks in milliseconds, so a round repeats a
+# quick fit.
+while (cpu() - began < if (rounds < 3) 10 else 1) {
+  rounds <- rounds + 1
   start <- cpu()
   runs <- 0
   repeat {

@@ -12,9 +12,12 @@ NOT_INSTALLED = 77
 
 
 def best_time(work: Callable[[], Any], budget: float = 1.0) -> tuple[float, Any]:
-    """The least CPU time of as many runs as start within the budget, and the last result."""
+    """The least CPU time over the runs that fill the budget, and the last result.
+
+    A first run pays for fresh memory, so there are three unless they take ten budgets.
+    """
     times, result = [0.0], None
-    while sum(times) < budget:
+    while sum(times) < budget * (10 if len(times) <= 3 else 1):
         result = None  # free the last run's memory first
         start = time.process_time()
         result = work()
