@@ -67,7 +67,7 @@ def test_binned_against_exact(shape, monkeypatch):
     [(shape, "dmrr") for shape in SHAPES] + [("even", m) for m in METHODS if m != "dmrr"],
 )
 def test_pooled_against_every_row(shape, method, monkeypatch):
-    x, y, truth, sd = draw(shape, 12_000)
+    x, y, truth, sd = draw(shape, 32_000)
     pooled = curves(x, y, method)
     monkeypatch.setattr(fitting, "POOL_ABOVE", np.inf)
     assert pooled[0].problem.design.counts.max() > 1

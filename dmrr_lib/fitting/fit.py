@@ -110,7 +110,7 @@ def _poolings(sample: Sample, ordered: Columns) -> Iterator[tuple[Cells | None, 
     rows = len(sample.y)
     if rows > POOL_ABOVE and can_pool(sample):
         [(name, values)] = ordered.items()
-        wanted = int(160 * rows**0.2)  # the best bandwidth shrinks like n^(−1/5)
+        wanted = int(120 * rows**0.2)  # the best bandwidth shrinks like n^(−1/5)
         while wanted < rows / 2:
             finest = rows > MAX_ROWS_UNPOOLED and 4 * wanted > min(rows / 2, MAX_ROWS_UNPOOLED)
             yield Cells(sample.columns[name], values, wanted), finest

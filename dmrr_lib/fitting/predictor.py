@@ -69,7 +69,11 @@ class Predictor:
         values = np.empty(len(next(iter(columns.values()))))
         for rows in blocks(len(values)):
             block = {name: column[rows] for name, column in columns.items()}
-            values[rows] = bridged(curve, block, supports, carry_on)
+            back: Any = slice(None)
+            if len(block) == len(supports) == 1:  # sorted, distinct points are much quicker
+                [name] = block
+                block[name], back = np.unique(block[name], return_inverse=True)
+            values[rows] = bridged(curve, block, supports, carry_on)[back]
         return values
 
     def _error_variance(self, columns: Columns, beside_noise: bool = False) -> Array:
