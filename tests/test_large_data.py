@@ -45,9 +45,13 @@ def curves(x, y, method="dmrr", **settings):
     return fit, fit.mean(), fit.sd()
 
 
+def rms(values):
+    return np.sqrt(np.mean(values**2))
+
+
 def assert_indistinguishable(fast, slow, truth, sd):
     for quick, careful in zip(fast[1:], slow[1:]):
-        assert np.sqrt(np.mean(((quick - careful) / sd) ** 2)) < 0.01
+        assert rms((quick - careful) / sd) < 0.01
     fast_error, slow_error = (np.mean(((mean - truth) / sd) ** 2) for mean in (fast[1], slow[1]))
     assert fast_error < 1.05 * slow_error
 
@@ -68,10 +72,20 @@ def test_binned_against_exact(shape, monkeypatch):
 )
 def test_pooled_against_every_row(shape, method, monkeypatch):
     x, y, truth, sd = draw(shape, 32_000)
+    with monkeypatch.context() as unpooled:
+        unpooled.setattr(fitting, "POOL_ABOVE", np.inf)
+        careful = curves(x, y, method)
     pooled = curves(x, y, method)
-    monkeypatch.setattr(fitting, "POOL_ABOVE", np.inf)
     assert pooled[0].problem.design.counts.max() > 1
-    assert_indistinguishable(pooled, curves(x, y, method), truth, sd)
+
+    # PRESS** can have two near-equal minima. Whichever is taken, the curves must be as good,
+    for ours, theirs, true in zip(pooled[1:], careful[1:], (truth, sd)):
+        assert rms((ours - true) / sd) < rms((theirs - true) / sd) + 0.01
+    # and at the same bandwidths they must be the same curves.
+    if method not in ("par", "dmrr+"):
+        names = "bandwidth_mean", "bandwidth_variance"
+        pooled = curves(x, y, method, **{name: getattr(careful[0], name) for name in names})
+    assert_indistinguishable(pooled, careful, truth, sd)
 
 
 def test_crowded_x_is_pooled_as_finely_as_dmrr_plus_can_resolve(monkeypatch):
