@@ -216,6 +216,13 @@ def test_coefficients_are_in_the_users_units(method):
     )
 
 
+def test_lack_of_fit_is_never_negative():
+    noise = np.random.default_rng(0).standard_normal((30, 60))
+    curves = [dmrr.fit(x, x / 59 + e, "dmrr+").summary().variance for e in noise]
+    assert min(curve.degrees_of_freedom for curve in curves) < 2  # the slope was shrunk
+    assert min(curve.lack_of_fit_df for curve in curves) == 0
+
+
 def test_fixed_settings_are_used():
     settings = {
         "bandwidth_mean": 0.2,

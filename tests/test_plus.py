@@ -117,7 +117,7 @@ def test_a_batch_is_its_replicates_fitted_one_by_one():
     for many, one in ((batch.mean, single.mean), (batch.variance, single.variance)):
         np.testing.assert_allclose(many(at)[1, 0], one(at))
         np.testing.assert_allclose(one(cell.design.mean), one.fitted)
-        for name in ("coefficients", "mixing", "bandwidth", "lack_of_fit_df"):
+        for name in ("coefficients", "mixing", "bandwidth", "degrees_of_freedom"):
             np.testing.assert_allclose(getattr(many, name)[1, 0], getattr(one, name))
 
 
@@ -162,7 +162,7 @@ def test_given_settings_are_used():
     assert (fit.lambda_mean, fit.lambda_variance) == pytest.approx((0.25, 1))
     narrow, wide = (dmrr.fit(x, y, "dmrr+", bandwidth_mean=b) for b in (0.03, 0.5))
     assert narrow.bandwidth_mean == 0.03
-    assert narrow.estimate.mean.lack_of_fit_df > 2 * wide.estimate.mean.lack_of_fit_df
+    assert narrow.summary().mean.lack_of_fit_df > 2 * wide.summary().mean.lack_of_fit_df
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from dmrr_lib.fitting.columns import Columns, is_missing, is_table, named, plain
 from dmrr_lib.fitting.predictor import Predictor
 from dmrr_lib.fitting.problem import Problem, View
 from dmrr_lib.fitting.sample import Sample
-from dmrr_lib.fitting.summary import Summary, describe
+from dmrr_lib.fitting.summary import Summary, bandwidth_of, describe
 from dmrr_lib.model import Array, Estimate
 
 if TYPE_CHECKING:
@@ -82,11 +82,11 @@ class Fit:
     @property
     def bandwidth_mean(self) -> float | None:
         """As a share of the regressor's range; None for "par"."""
-        return self.summary().mean.bandwidth
+        return bandwidth_of(self.estimate.mean)
 
     @property
     def bandwidth_variance(self) -> float | None:
-        return self.summary().variance.bandwidth
+        return bandwidth_of(self.estimate.variance)
 
     @property
     def converged(self) -> bool:

@@ -18,7 +18,11 @@ class CurveSummary:
     mixing: float
     bandwidth: float | None
     degrees_of_freedom: float
-    lack_of_fit_df: float  # the degrees of freedom spent beyond the parametric part
+
+    @property
+    def lack_of_fit_df(self) -> float:
+        """Those spent beyond the parametric part. A shrunken model can use fewer than it has."""
+        return max(self.degrees_of_freedom - len(self.coefficients), 0.0)
 
     def lines(self, title: str, width: int) -> list[str]:
         facts = [f"λ = {self.mixing:.3f}"]
@@ -92,7 +96,8 @@ def _describe_curve(curve: Curve, view: View, shift: float, scale: float) -> Cur
             spread = np.sqrt(dispersion * np.diag(change @ parametric.covariance @ change.T))
             errors = dict(zip(view.terms.names, spread.tolist(), strict=True))
     freedom = float(curve.degrees_of_freedom)
-    bandwidth = None if curve.bandwidth is None else float(curve.bandwidth)
-    return CurveSummary(
-        coefficients, errors, float(curve.mixing), bandwidth, freedom, freedom - len(coefficients)
-    )
+    return CurveSummary(coefficients, errors, float(curve.mixing), bandwidth_of(curve), freedom)
+
+
+def bandwidth_of(curve: Curve) -> float | None:
+    return None if curve.bandwidth is None else float(curve.bandwidth)

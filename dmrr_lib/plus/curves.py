@@ -50,10 +50,6 @@ class Average:
         return np.clip(self._stack([posterior.mixing for posterior in self.posteriors]), 0, 1)
 
     @property
-    def lack_of_fit_df(self) -> Array:
-        return np.maximum(self.degrees_of_freedom - self.posteriors[0].rows.matrix.shape[1], 0)
-
-    @property
     def bandwidth(self) -> Array:
         """Roughly the b at which the paper's smoother would have as many degrees of freedom."""
         if self.given_bandwidth is not None:
