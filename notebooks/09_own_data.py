@@ -282,8 +282,9 @@ plt.show()
 # %% [markdown]
 # The curve crosses the gap without shooting off, and goes flat just after the last fitted row. That is
 # all the rule promises. The crosses show that the real curve holds its level for a while and then
-# drops, which nothing in the remaining rows could have revealed. The band does not widen to admit
-# this ignorance, and that is why the prediction came with a warning.
+# drops, which nothing in the remaining rows could have revealed. The band takes its width from the
+# nearest fitted rows and does not grow with the distance from them, which is why the prediction
+# came with a warning.
 #
 # ## Which method should you believe?
 #
